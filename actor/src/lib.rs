@@ -1,0 +1,9 @@
+//! The actor: plays many games of Snake on one thread, and streams the moves to the learner.
+
+mod connection;
+pub mod fleet;
+mod games;
+mod session;
+mod weights;
+
+pub use connection::{Route, run};

@@ -1,0 +1,125 @@
+//! Wires up the long-running commands: `train`, `learner` and `actor`.
+
+use std::io::{Write, stdin, stdout};
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use snakepit_actor::fleet::{self, Link};
+use snakepit_actor::Route;
+use snakepit_common::model;
+use snakepit_common::net::Contact;
+use snakepit_learner::{Doors, Learner, Listener, Summary, dashboard};
+use snakepit_viewer::progress;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing::info;
+
+use crate::arguments::{Dashboard, LogForm, RunOptions};
+use crate::console::Console;
+
+pub enum Role {
+    /// With local actors; `None` leaves their number to the settings.
+    Train { actors: Option<u16> },
+    Learner { stay: bool },
+}
+
+pub async fn learn(role: Role, run: RunOptions, listen: Option<Contact>, console: &Console) -> Result<()> {
+    let shutdown = on_signal()?;
+    let actors = if let Role::Train { actors } = role { actors } else { None };
+    let (settings, folder) = (run.layers(actors).resolve()?, run.folder());
+    let doors = open_doors(listen.as_ref(), run.dashboard).await?;
+    let waiting_for = match (&role, &doors.actors) {
+        (Role::Learner { .. }, Some(listener)) => {
+            format!("actors: start one with `snakepit actor --learner HOST:{}`", listener.address()?.port())
+        }
+        _ => "the actors to start".into(),
+    };
+    let mut learner = Learner::start(settings, &folder, doors, &shutdown).await?;
+
+    let count = if let Role::Train { .. } = role { learner.local_actor_count() } else { 0 };
+    let (door, options) = (Link::Local(learner.local_door()), child_options(console));
+    let statuses = learner.status();
+    let outcome = tokio::select! {
+        outcome = learner.outcome() => outcome?,
+        Err(error) = async {
+            let progress = progress::show(&console.bar, statuses, settings.run.budget, &waiting_for);
+            tokio::try_join!(fleet::run(count, door, "local", &options), async { Ok(progress.await) })
+        } => return Err(error),
+    };
+    console.bar.finish_and_clear();
+    let Some(summary) = outcome else {
+        info!("stopped and saved; the same command carries on");
+        return Ok(());
+    };
+    print_result(&summary, &folder)?;
+    match role {
+        Role::Learner { stay: true } => shutdown.cancelled().await,
+        _ => learner.linger().await,
+    }
+    Ok(())
+}
+
+async fn open_doors(listen: Option<&Contact>, dashboard: Option<Dashboard>) -> Result<Doors> {
+    let mut doors = Doors::default();
+    if let Some(contact) = listen {
+        doors.actors = Some(Listener::bind(contact).await?);
+    }
+    doors.dashboard = match dashboard {
+        Some(Dashboard::Off) => None,
+        Some(Dashboard::At(address)) => Some(dashboard::bind(Some(&address)).await?),
+        None => Some(dashboard::bind(None).await?),
+    };
+    Ok(doors)
+}
+
+fn print_result(summary: &Summary, folder: &Path) -> Result<()> {
+    let (Summary { steps, seconds, steps_per_second, result, .. }, mut out) = (summary, stdout());
+    writeln!(out, "Trained for {steps} steps in {seconds:.0} s ({steps_per_second:.0} steps/s).")?;
+    writeln!(
+        out,
+        "On {} fresh games: mean score {:.1}, best {}, {:.1}% wins.",
+        result.games,
+        result.mean_score,
+        result.max_score,
+        100.0 * result.win_rate
+    )?;
+    Ok(writeln!(out, "The model is {}", folder.join(model::BEST).display())?)
+}
+
+pub async fn act(route: Route, count: u16, name: Option<String>, console: &Console) -> Result<()> {
+    let name = name.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned());
+    let playing = async {
+        match route {
+            Route::Network(contact) if count > 1 => {
+                // Bad credentials then get one message, not one from each child.
+                contact.endpoint()?;
+                fleet::run(count.into(), Link::Network(contact), &name, &child_options(console)).await
+            }
+            route => snakepit_actor::run(route, &name).await,
+        }
+    };
+    // Exit status 0 is kept for a finished run, so that a supervisor replaces a stopped actor.
+    on_signal()?.run_until_cancelled(playing).await.context("stopped before the run finished")?
+}
+
+pub fn inherited_route() -> Result<Route> {
+    Ok(Route::Inherited(stdin().as_fd().try_clone_to_owned()?.into()))
+}
+
+fn child_options(console: &Console) -> Vec<String> {
+    vec![if console.form == LogForm::Json { "--log=json" } else { "--log=text" }.into()]
+}
+
+/// Cancelled by SIGINT or SIGTERM.
+fn on_signal() -> Result<CancellationToken> {
+    let token = CancellationToken::new();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, token) = (signal(kind)?, token.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            token.cancel();
+        });
+    }
+    Ok(token)
+}

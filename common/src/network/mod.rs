@@ -1,0 +1,162 @@
+//! The one definition of the Q-network, for actors, the learner, evaluation and export.
+
+mod layout;
+
+use anyhow::{Result, ensure};
+pub use layout::Parameter;
+use tch::{Device, Kind, Tensor};
+
+use crate::settings::{Convolutions, Design, NetworkSettings};
+
+/// A network's shape. Its parameters live elsewhere, in one flat fp32 tensor.
+#[derive(Clone, Debug)]
+pub struct Network {
+    settings: NetworkSettings,
+    parameters: Vec<Parameter>,
+}
+
+/// Parameters ready to compute with: the hidden layers in the working precision, the head in fp32.
+pub struct Weights {
+    pub hidden: Tensor,
+    pub head: Tensor,
+}
+
+impl Network {
+    pub fn new(design: &Design) -> Self {
+        Self { settings: design.network, parameters: layout::parameters(design) }
+    }
+
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    pub fn size(&self) -> i64 {
+        self.parameters.iter().map(Parameter::size).sum()
+    }
+
+    pub fn initial(&self) -> Tensor {
+        Tensor::cat(&self.parameters.iter().map(|p| p.initial(self.settings.init)).collect::<Vec<_>>(), 0)
+    }
+
+    /// Views of `flat`, one for each of [`Self::parameters`].
+    pub fn unflatten(&self, flat: &Tensor) -> Vec<Tensor> {
+        shaped(flat, &self.parameters).collect()
+    }
+
+    /// Copies `flat` into the working precision.
+    pub fn bind(&self, flat: &Tensor, kind: Kind) -> Weights {
+        let head: i64 = self.hidden_and_head().1.iter().map(Parameter::size).sum();
+        let hidden = self.size() - head;
+        Weights {
+            hidden: flat.narrow(0, 0, hidden).to_dtype(kind, false, true),
+            head: flat.narrow(0, hidden, head).to_dtype(Kind::Float, false, true),
+        }
+    }
+
+    pub fn wire_size(&self) -> usize {
+        2 * self.size() as usize
+    }
+
+    /// Reads the flat parameters as the learner sends them, in bf16.
+    pub fn read_wire(&self, bytes: &[u8]) -> Result<Tensor> {
+        let expected = self.wire_size();
+        ensure!(bytes.len() == expected, "got {} bytes of weights, not {expected}", bytes.len());
+        Ok(Tensor::f_from_data_size(bytes, &[self.size()], Kind::BFloat16)?)
+    }
+
+    /// Maps a view's output to Q-values, `[batch, actions]` in fp32.
+    pub fn forward(&self, weights: &Weights, seen: &Tensor) -> Tensor {
+        let (hidden, head) = self.hidden_and_head();
+        let mut tensors = shaped(&weights.hidden, hidden).chain(shaped(&weights.head, head));
+        let mut next_layer = || [(); 2].map(|()| tensors.next().expect("the layout lists every layer"));
+
+        let mut x = self.convolve(seen, &mut next_layer).flatten(1, -1);
+        for i in 0..self.settings.depth {
+            let mut y = dense(&x, next_layer());
+            if self.settings.layer_norm {
+                let [scale, shift] = next_layer();
+                y = y.layer_norm([self.settings.width as i64], Some(scale), Some(shift), 1e-5, false);
+            }
+            x = if i == 0 { y.relu_() } else { x + y.relu_() };
+        }
+        let [weight, bias] = next_layer();
+        let q = x.to_kind(Kind::Float).linear(&weight, Some(bias));
+        if !self.settings.dueling {
+            return q;
+        }
+        let (value, advantages) = (q.slice(1, 0, 1, 1), q.slice(1, 1, None, 1));
+        value - advantages.mean_dim([1].as_slice(), true, Kind::Float) + advantages
+    }
+
+    /// Takes and returns `[batch, height, width, channels]`, the order that is fastest on any device.
+    fn convolve(&self, picture: &Tensor, next_layer: &mut impl FnMut() -> [Tensor; 2]) -> Tensor {
+        // TensorFlow's "SAME", which puts an odd pixel at the far end.
+        const PADDING: [[i64; 4]; 3] = [[2; 4], [1, 2, 1, 2], [1; 4]];
+        let pooled = match self.settings.convolutions {
+            Convolutions::None => return picture.shallow_clone(),
+            kind => kind == Convolutions::Pooled,
+        };
+        let mut x = picture.permute(CHANNELS_SECOND);
+        for (i, (_, _, stride)) in layout::CONVOLUTIONS.into_iter().enumerate() {
+            let [weight, bias] = next_layer();
+            if pooled {
+                x = x.constant_pad_nd(PADDING[i]);
+            }
+            x = x.conv2d(&weight.permute(CHANNELS_SECOND), Some(bias), [stride; 2], [0; 2], [1; 2], 1).relu_();
+            if pooled && i == 0 {
+                x = x.max_pool2d([2; 2], [2; 2], [0; 2], [1; 2], true);
+            }
+        }
+        x.permute(CHANNELS_LAST)
+    }
+
+    fn hidden_and_head(&self) -> (&[Parameter], &[Parameter]) {
+        self.parameters.split_at(self.parameters.len() - 2)
+    }
+}
+
+const CHANNELS_SECOND: [i64; 4] = [0, 3, 1, 2];
+const CHANNELS_LAST: [i64; 4] = [0, 2, 3, 1];
+
+fn dense(x: &Tensor, [weight, bias]: [Tensor; 2]) -> Tensor {
+    let (rows, inputs) = (x.size()[0], x.size()[1]);
+    if x.kind() != Kind::Float || x.device() != Device::Cpu || rows % 16 != 0 {
+        return x.linear(&weight, Some(bias));
+    }
+    // libtorch gives an fp32 product to MKL, but a 1x1 convolution of 16 or more images to oneDNN,
+    // which is twice as fast on AMD processors.
+    let images = x.reshape([16, -1, 1, inputs]).permute(CHANNELS_SECOND);
+    let product = images.conv2d(&weight.view([-1, inputs, 1, 1]), Some(bias), [1; 2], [0; 2], [1; 2], 1);
+    product.permute(CHANNELS_LAST).reshape([rows, -1])
+}
+
+fn shaped<'a>(flat: &Tensor, parameters: &'a [Parameter]) -> impl Iterator<Item = Tensor> + use<'a> {
+    let sizes: Vec<i64> = parameters.iter().map(Parameter::size).collect();
+    let parts = flat.split_with_sizes(sizes.as_slice(), 0);
+    parts.into_iter().zip(parameters).map(|(part, parameter)| part.view(parameter.shape.as_slice()))
+}
+
+impl Weights {
+    /// Another handle on the same memory.
+    pub fn share(&self) -> Self {
+        Self { hidden: self.hidden.detach(), head: self.head.detach() }
+    }
+
+    pub fn copy_from(&mut self, other: &Self) {
+        self.hidden.copy_(&other.hidden);
+        self.head.copy_(&other.head);
+    }
+
+    pub fn flat(&self, kind: Kind) -> Tensor {
+        Tensor::cat(&[self.hidden.to_kind(kind), self.head.to_kind(kind)], 0)
+    }
+
+    pub fn copy_from_flat(&mut self, flat: &Tensor) {
+        let hidden = self.hidden.size()[0];
+        self.copy_from(&Self { hidden: flat.slice(0, 0, hidden, 1), head: flat.slice(0, hidden, None, 1) });
+    }
+
+    pub fn size(&self) -> i64 {
+        self.hidden.size()[0] + self.head.size()[0]
+    }
+}

@@ -1,0 +1,111 @@
+//! Resolves the settings. Later wins: preset, file, `SNAKEPIT_*` variables, flags.
+
+use std::{io::Read, path::Path, path::PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use config::{Config, File, FileFormat};
+use serde_json::Value;
+
+use super::Settings;
+use super::schema::{self, Key};
+
+/// `quick` states every key; each of the others states where it differs.
+pub const PRESETS: [(&str, &str); 5] = [
+    ("quick", include_str!("../../presets/quick.toml")),
+    ("perfect", include_str!("../../presets/perfect.toml")),
+    ("pixels", include_str!("../../presets/pixels.toml")),
+    ("classic-ddqn", include_str!("../../presets/classic-ddqn.toml")),
+    ("classic-dqn", include_str!("../../presets/classic-dqn.toml")),
+];
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Layers {
+    pub preset: String,
+    pub file: Option<PathBuf>,
+    pub variables: Vec<(String, String)>,
+    /// Each is `KEY=VALUE`.
+    pub flags: Vec<String>,
+}
+
+impl Layers {
+    pub fn resolve(&self) -> Result<Settings> {
+        let keys = schema::keys::<Settings>();
+        let preset = PRESETS.iter().find(|(name, _)| *name == self.preset);
+        let (_, preset) = preset.with_context(|| format!("there is no preset {:?}", self.preset))?;
+        let mut config = Config::builder()
+            .add_source(File::from_str(PRESETS[0].1, FileFormat::Toml))
+            .add_source(File::from_str(preset, FileFormat::Toml));
+
+        let mut entries = Vec::new();
+        if let Some(path) = &self.file {
+            entries.extend(from_file(path, &keys).with_context(|| format!("in {}", path.display()))?);
+        }
+        for (variable, text) in &self.variables {
+            entries.extend(from_variable(variable, text, &keys).with_context(|| format!("in {variable}"))?);
+        }
+        for flag in &self.flags {
+            let (name, text) = flag.split_once('=').with_context(|| format!("{flag:?} is not KEY=VALUE"))?;
+            entries.push(entry(name.trim(), parse_value(text), &keys)?);
+        }
+        for (name, value) in entries {
+            config = config.set_override(name, serde_json::from_value::<config::Value>(value)?)?;
+        }
+        let settings: Settings = config.build()?.try_deserialize()?;
+        settings.check()?;
+        Ok(settings)
+    }
+}
+
+fn from_file(path: &Path, keys: &[Key]) -> Result<Vec<(String, Value)>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "a settings file may be at most 1 MiB");
+    let mut entries = Vec::new();
+    for (section, content) in encoding_rs::UTF_8.decode(&bytes).0.parse::<toml::Table>()? {
+        let toml::Value::Table(fields) = content else { return Err(unknown(&section, keys)) };
+        for (field, value) in fields {
+            entries.push(entry(&format!("{section}.{field}"), value, keys)?);
+        }
+    }
+    Ok(entries)
+}
+
+/// `SNAKEPIT_GAME_WIDTH` and `SNAKEPIT_GAME__WIDTH` both set `game.width`. A variable that names no
+/// section, such as `SNAKEPIT_FLAVOUR`, is not a setting.
+fn from_variable(variable: &str, text: &str, keys: &[Key]) -> Result<Option<(String, Value)>> {
+    let Some(name) = variable.strip_prefix("SNAKEPIT_") else { return Ok(None) };
+    let name = name.to_lowercase().replace("__", "_").replacen('_', ".", 1);
+    let is_meant = |key: &Key| {
+        let same_section = name.contains('.') && key.name.split('.').next() == name.split('.').next();
+        same_section || strsim::levenshtein(&key.name, &name) <= 2
+    };
+    keys.iter().any(is_meant).then(|| entry(&name, parse_value(text), keys)).transpose()
+}
+
+/// Reads a value as TOML, and a bare word as a string.
+fn parse_value(text: &str) -> toml::Value {
+    text.trim().parse().unwrap_or_else(|_| text.trim().into())
+}
+
+/// Checks a value before `config` can coerce it, which would turn a width of 7.5 into 8.
+fn entry(name: &str, value: toml::Value, keys: &[Key]) -> Result<(String, Value)> {
+    let key = keys.iter().find(|key| key.name == name).ok_or_else(|| unknown(name, keys))?;
+    let value = match value {
+        toml::Value::Float(number) if !number.is_finite() => bail!("{name} is {number}, but must be finite"),
+        toml::Value::Float(number) if number as i64 as f64 == number => Value::from(number as i64),
+        other => serde_json::to_value(other)?,
+    };
+    key.check(&value)?;
+    Ok((key.name.clone(), value))
+}
+
+fn unknown(name: &str, keys: &[Key]) -> anyhow::Error {
+    let field = |name: &str| name.rsplit('.').next().unwrap_or_default().to_lowercase();
+    let likeness = |key: &&Key| {
+        strsim::jaro_winkler(&key.name, name) + strsim::jaro_winkler(&field(&key.name), &field(name))
+    };
+    let nearest = keys.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).map_or("", |key| &key.name);
+    anyhow!("there is no setting {name:?}; did you mean {nearest}? `snakepit config` lists them all")
+}

@@ -1,0 +1,84 @@
+//! Every setting of a run, and the checks that they make sense together.
+
+mod choices;
+mod design;
+mod layers;
+mod schedule;
+pub mod schema;
+mod training;
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+pub use choices::{Budget, DeviceChoice};
+pub use design::*;
+pub use layers::{Layers, PRESETS};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub use training::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub run: RunSettings,
+    pub game: Rules,
+    pub rewards: Rewards,
+    pub view: ViewSettings,
+    pub network: NetworkSettings,
+    pub replay: ReplaySettings,
+    pub update: UpdateSettings,
+    pub explore: ExploreSettings,
+    pub actors: ActorSettings,
+    pub evaluation: EvaluationSettings,
+    pub checkpoint: CheckpointSettings,
+}
+
+impl Settings {
+    /// A preset with some `KEY=VALUE` changes.
+    pub fn preset(name: &str, changes: &[&str]) -> Result<Self> {
+        let flags = changes.iter().map(|change| change.to_string()).collect();
+        Layers { preset: name.into(), flags, ..Layers::default() }.resolve()
+    }
+
+    pub fn from_json(json: &str) -> Result<Self> {
+        let settings: Self = serde_json::from_str(json)?;
+        settings.check()?;
+        Ok(settings)
+    }
+
+    pub fn design(&self) -> Design {
+        Design { game: self.game, view: self.view, network: self.network }
+    }
+
+    pub fn to_toml(&self) -> Result<String> {
+        Ok(toml::to_string(self)?)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        schema::check_ranges(self)?;
+        self.design().check()?;
+        ensure!(
+            ![Budget::Steps(0), Budget::Time(Duration::ZERO)].contains(&self.run.budget),
+            "run.budget (--steps or --time) must be above zero"
+        );
+        ensure!(
+            self.explore.epsilon_low <= self.explore.epsilon_high,
+            "explore.epsilon_low must not be above explore.epsilon_high"
+        );
+        ensure!(
+            (Duration::from_millis(100)..=Duration::from_secs(60)).contains(&self.checkpoint.interval),
+            "checkpoint.interval must be from 100ms to 1m"
+        );
+        // A game's newest frames wait for their returns. If they filled the replay, nothing could
+        // ever be sampled.
+        let waiting = self.actors.games * (self.update.n_step + self.view.stack);
+        let needed = waiting + self.update.batch_size;
+        ensure!(
+            self.replay.capacity >= needed,
+            "replay.capacity is {}, but must be at least {needed}: actors.games x (update.n_step + \
+             view.stack) + update.batch_size. Raise it, or lower one of those",
+            self.replay.capacity
+        );
+        Ok(())
+    }
+}

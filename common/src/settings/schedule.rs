@@ -1,0 +1,41 @@
+//! The schedules. Each is a function of the learner's counters, so a resumed run carries on.
+
+use super::{ActorSettings, ExploreSettings, Fall, UpdateSettings};
+
+impl ExploreSettings {
+    /// The epsilon on which game number `game` of `games` settles.
+    pub fn final_epsilon(&self, game: usize, games: usize) -> f64 {
+        let rung = game as f64 / (games.max(2) - 1) as f64;
+        self.epsilon_high * (self.epsilon_low / self.epsilon_high).powf(rung)
+    }
+
+    /// The epsilon after `steps` steps, as a function of a game's final epsilon.
+    pub fn epsilon_at(&self, steps: u64) -> impl Fn(f64) -> f64 + use<> {
+        let (fallen, length) = (steps.saturating_sub(self.hold_steps) as f64, self.fall_steps as f64);
+        let fall = self.fall;
+        let left = match fall {
+            Fall::Linear => (1.0 - fallen / length).max(0.0),
+            Fall::Geometric => (1.0 - 1.0 / length).powf(fallen),
+        };
+        move |last| match fall {
+            Fall::Linear => last + (1.0 - last) * left,
+            Fall::Geometric => left.max(last),
+        }
+    }
+}
+
+impl UpdateSettings {
+    /// `progress` is the share of the budget that is spent.
+    pub fn rate_at(&self, progress: f64) -> f64 {
+        let fallen = (2.0 * progress - 1.0).clamp(0.0, 1.0);
+        self.learning_rate * (1.0 - fallen * (1.0 - self.final_rate_share))
+    }
+}
+
+impl ActorSettings {
+    /// The numbers of the games that fall to one of `seats` actors. Dealing them in turn gives
+    /// every actor the whole spread of epsilons.
+    pub fn games_of(&self, seat: u32, seats: u32) -> impl ExactSizeIterator<Item = usize> + use<> {
+        (seat as usize..self.games).step_by(seats.max(1) as usize)
+    }
+}

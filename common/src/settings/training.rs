@@ -1,0 +1,224 @@
+//! The settings of training. Doc comments here become `docs/settings.md`.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Budget, DeviceChoice};
+use crate::game::{End, Outcome};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunSettings {
+    /// When to stop: a number of steps, or a time such as "10m". Time counts only while an actor
+    /// is connected.
+    pub budget: Budget,
+    /// Seeds the first weights, the sampling and the actors. Timing still varies between runs.
+    pub seed: u64,
+    /// The learner's device: "auto", "cpu", "cuda" or "cuda:N".
+    #[schemars(with = "String")]
+    pub device: DeviceChoice,
+    /// The arithmetic of the hidden layers. With "auto", each process uses bf16 if its hardware
+    /// has it. Master weights and the head are always fp32.
+    pub precision: Precision,
+    /// Threads for each of a CPU learner's two stages; 0 fits them to the cores.
+    #[schemars(range(max = 256))]
+    pub threads: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Precision {
+    Auto,
+    Bf16,
+    Fp32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rewards {
+    /// For eating an apple.
+    #[schemars(range(min = -1000, max = 1000))]
+    pub apple: f64,
+    /// For dying or starving.
+    #[schemars(range(min = -1000, max = 1000))]
+    pub death: f64,
+    /// For any other move.
+    #[schemars(range(min = -1000, max = 1000))]
+    pub step: f64,
+    /// Added to the last apple's reward.
+    #[schemars(range(min = -1000, max = 1000))]
+    pub win: f64,
+}
+
+impl Rewards {
+    pub fn of(&self, outcome: Outcome) -> f32 {
+        (match outcome {
+            Outcome::Moved => self.step,
+            Outcome::Ate => self.apple,
+            Outcome::Ended(End::Won) => self.apple + self.win,
+            Outcome::Ended(_) => self.death,
+        }) as f32
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReplaySettings {
+    /// Steps kept; the oldest go first.
+    #[schemars(range(min = 16, max = 1_000_000_000))]
+    pub capacity: usize,
+    /// Steps played before the first update.
+    pub warmup_steps: u64,
+    /// A transition is drawn in proportion to (|error| + floor) to this power; 0 is uniform.
+    #[schemars(range(min = 0, max = 2))]
+    pub priority_exponent: f64,
+    /// The floor in that formula.
+    #[schemars(range(min = 0.000_001, max = 100))]
+    pub priority_floor: f64,
+    /// The importance-sampling exponent: 0 leaves the bias of priorities, 1 removes it.
+    #[schemars(range(min = 0, max = 1))]
+    pub priority_correction: f64,
+}
+
+impl ReplaySettings {
+    pub fn is_prioritised(&self) -> bool {
+        self.priority_exponent > 0.0
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UpdateSettings {
+    /// Transitions in each update.
+    #[schemars(range(min = 2, max = 65_536))]
+    pub batch_size: usize,
+    /// Steps played for each update. The rate limiter holds this by blocking the side that is
+    /// ahead, so samples per insert is batch_size / steps_per_update.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub steps_per_update: u64,
+    /// The discount for each move.
+    #[schemars(range(min = 0, max = 1))]
+    pub gamma: f64,
+    /// Rewards summed before a return bootstraps.
+    #[schemars(range(min = 1, max = 256))]
+    pub n_step: usize,
+    /// Whether the online network picks the next action (Double DQN), or the target network does.
+    pub double: bool,
+    /// Steps between copies to the target network; 0 uses the online network as the target.
+    pub target_sync_steps: u64,
+    /// Squared error, or Huber's loss with threshold 1.
+    pub loss: Loss,
+    /// Whether half of each batch is mirrored left to right.
+    pub mirror: bool,
+    /// Advantage learning: each target is lowered by this share of how far its action lies behind
+    /// the best, which widens the gaps between actions.
+    #[schemars(range(min = 0, max = 0.99))]
+    pub action_gap: f64,
+    /// Adam's rate, for the first half of the budget.
+    #[schemars(range(min = 0.000_000_001, max = 1))]
+    pub learning_rate: f64,
+    /// The share of that rate left at the end, reached linearly over the second half.
+    #[schemars(range(min = 0.000_1, max = 1))]
+    pub final_rate_share: f64,
+    /// Adam's epsilon.
+    #[schemars(range(min = 0.000_000_000_001, max = 1))]
+    pub adam_epsilon: f64,
+    /// Evaluation and saved models use a moving average of the weights over about this many
+    /// updates; 1 uses the latest.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub average_updates: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Loss {
+    Squared,
+    Huber,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ExploreSettings {
+    /// The final epsilon of the most exploring game. The others are log-spaced down to epsilon_low.
+    #[schemars(range(min = 0.000_001, max = 1))]
+    pub epsilon_high: f64,
+    /// The final epsilon of the greediest game.
+    #[schemars(range(min = 0.000_001, max = 1))]
+    pub epsilon_low: f64,
+    /// Steps for which epsilon stays at 1.
+    pub hold_steps: u64,
+    /// How epsilon then falls: in a line that takes fall_steps, or by 1/fall_steps of itself a step.
+    pub fall: Fall,
+    /// The length of that fall.
+    #[schemars(range(min = 1))]
+    pub fall_steps: u64,
+    /// Whether a random move avoids those that collide at once. Greedy moves are never masked.
+    pub avoid_collisions: bool,
+    /// The share of the games that only practise openings, which are otherwise rare in the replay.
+    #[schemars(range(min = 0, max = 0.5))]
+    pub opening_share: f64,
+    /// The moves after which such a game starts again.
+    #[schemars(range(min = 2, max = 100_000))]
+    pub opening_moves: u64,
+    /// The chance that a lost game is practised again from shortly before the loss.
+    #[schemars(range(min = 0, max = 0.99))]
+    pub retry_chance: f64,
+    /// A retry goes back between this many moves and twice as many.
+    #[schemars(range(min = 1, max = 100_000))]
+    pub retry_moves: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fall {
+    Linear,
+    Geometric,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ActorSettings {
+    /// Actor processes that `train` starts; 0 fits them to the cores that it may use.
+    #[schemars(range(max = 256))]
+    pub count: usize,
+    /// Games in flight, shared out among however many actors are connected.
+    #[schemars(range(min = 1, max = 65_536))]
+    pub games: usize,
+    /// Moves that each game may run ahead of the replay. It must cover a round trip to the learner.
+    #[schemars(range(min = 1, max = 1024))]
+    pub lead: u64,
+    /// Updates between new weights for the actors.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub sync_interval: u64,
+    /// The most that an actor downloads, in megabytes a second. It skips versions to stay below.
+    #[schemars(range(min = 0.01, max = 10_000))]
+    pub weights_mb_per_second: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EvaluationSettings {
+    /// Greedy games in each periodic evaluation.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub games: usize,
+    /// The least time between them. They are spaced further to take at most 5% of one core.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub interval: Duration,
+    /// Games that choose between the best and the last weights, and fresh games for the result.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub final_games: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CheckpointSettings {
+    /// The most steps between checkpoints; 0 goes by time alone.
+    pub steps: u64,
+    /// The most time between checkpoints, up to a minute.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub interval: Duration,
+}

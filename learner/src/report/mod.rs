@@ -1,0 +1,132 @@
+//! Turns the trainer's counters into a status, twice a second, for everything that shows progress.
+
+mod history;
+mod tensorboard;
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+pub use history::{History, Row, row_of};
+use snakepit_common::evaluation::Score;
+use snakepit_common::settings::Budget;
+use snakepit_proto::StatusReply;
+
+use crate::counters::Counters;
+use crate::device::Hardware;
+use crate::service::Hub;
+use crate::update::Figures;
+
+const INTERVAL: Duration = Duration::from_millis(500);
+
+/// The actors are the bottleneck when the trainer spends this share of its time waiting for them.
+const STARVED: f64 = 0.25;
+
+/// A count's growth a second, over its last few measurements.
+#[derive(Default)]
+pub struct Rate(VecDeque<(Instant, u64)>);
+
+impl Rate {
+    pub fn measure(&mut self, count: u64) -> f64 {
+        if self.0.len() > 6 {
+            self.0.pop_front();
+        }
+        self.0.push_back((Instant::now(), count));
+        let (since, first) = self.0[0];
+        (count - first) as f64 / since.elapsed().as_secs_f64().max(1e-3)
+    }
+}
+
+pub struct Reporter {
+    hub: Arc<Hub>,
+    hardware: Hardware,
+    pub history: History,
+    last: Instant,
+    waited: Duration,
+    figures: Option<Figures>,
+    step_rate: Rate,
+    update_rate: Rate,
+    wait_rate: Rate,
+}
+
+impl Reporter {
+    pub fn open(hub: Arc<Hub>, hardware: Hardware, folder: &Path, steps: u64) -> Result<Self> {
+        Ok(Self {
+            hub,
+            hardware,
+            history: History::open(folder, steps)?,
+            last: Instant::now(),
+            waited: Duration::ZERO,
+            figures: None,
+            step_rate: Rate::default(),
+            update_rate: Rate::default(),
+            wait_rate: Rate::default(),
+        })
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.last.elapsed() >= INTERVAL
+    }
+
+    pub fn waited(&mut self, time: Duration) {
+        self.waited += time;
+    }
+
+    pub fn report(&mut self, counters: &Counters, figures: Option<Figures>, evaluation: Option<Score>) {
+        self.last = Instant::now();
+        self.figures = figures.or(self.figures);
+        let Counters { steps, updates, episodes, seconds, .. } = *counters;
+        let settings = &self.hub.settings;
+        let progress = settings.run.budget.progress(steps, seconds);
+        let steps_per_second = self.step_rate.measure(steps);
+        let waiting_share = self.wait_rate.measure(self.waited.as_micros() as u64) / 1e6;
+        let status = StatusReply {
+            phase: self.phase(counters, progress).into(),
+            device: self.hardware.to_string(),
+            steps,
+            updates,
+            episodes,
+            seconds,
+            progress,
+            seconds_left: match settings.run.budget {
+                Budget::Time(budget) => Some((budget.as_secs_f64() - seconds).max(0.0)),
+                Budget::Steps(budget) => (steps_per_second > 0.0).then(|| budget.saturating_sub(steps) as f64 / steps_per_second),
+            },
+            steps_per_second,
+            updates_per_second: self.update_rate.measure(updates),
+            mean_score: counters.recent_mean(|score| score as f64),
+            win_rate: counters.recent_mean(|score| f64::from(score == settings.game.full_score())),
+            best_score: counters.best_score.into(),
+            loss: self.figures.map(|figures| figures.loss),
+            mean_q: self.figures.map(|figures| figures.mean_q),
+            epsilon: self.mean_epsilon(steps),
+            learning_rate: settings.update.rate_at(progress),
+            bottleneck: if waiting_share > STARVED { "actors" } else { "learner" }.into(),
+            eval_mean_score: evaluation.map(|score| score.mean_score),
+            eval_win_rate: evaluation.map(|score| score.win_rate),
+            actors: self.hub.roster.statuses(updates),
+        };
+        self.history.offer(&status);
+        self.hub.status.send_replace(status);
+    }
+
+    fn phase(&self, counters: &Counters, progress: f64) -> &'static str {
+        if progress >= 1.0 {
+            "finished"
+        } else if self.hub.roster.is_empty() {
+            "waiting for actors"
+        } else if counters.steps < self.hub.settings.replay.warmup_steps {
+            "filling the replay"
+        } else {
+            "training"
+        }
+    }
+
+    fn mean_epsilon(&self, steps: u64) -> f64 {
+        let (explore, games) = (self.hub.settings.explore, self.hub.settings.actors.games);
+        let finals = (0..games).map(|game| explore.final_epsilon(game, games));
+        finals.map(explore.epsilon_at(steps)).sum::<f64>() / games as f64
+    }
+}

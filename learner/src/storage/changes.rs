@@ -1,0 +1,41 @@
+//! Which settings may change when a run resumes.
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use snakepit_common::settings::{Settings, schema};
+use tracing::info;
+
+/// The saved weights, returns or priorities would mean something else under other values of these.
+const FIXED: [&str; 10] = [
+    "run.seed",
+    "game.",
+    "rewards.",
+    "view.",
+    "network.",
+    "replay.capacity",
+    "replay.priority_exponent",
+    "replay.priority_floor",
+    "update.gamma",
+    "update.n_step",
+];
+
+/// Refuses the changes that cannot take effect, and logs the others.
+pub fn check_changes(saved: &Settings, wanted: &Settings) -> Result<()> {
+    let (saved, wanted) = (json!(saved), json!(wanted));
+    let (mut refused, mut accepted) = (Vec::new(), Vec::new());
+    for key in schema::keys::<Settings>() {
+        let (old, new) = (key.value_in(&saved), key.value_in(&wanted));
+        if old != new {
+            let is_fixed = FIXED.iter().any(|fixed| key.name.starts_with(fixed));
+            if is_fixed { &mut refused } else { &mut accepted }.push(format!("{} from {old} to {new}", key.name));
+        }
+    }
+    ensure!(
+        refused.is_empty(),
+        "a run cannot change {}. Start a new run with another --run-dir, or carry this one on by \
+         passing its config.toml to --config",
+        refused.join(", ")
+    );
+    accepted.iter().for_each(|change| info!("changing {change}"));
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! Checkpoints: the whole state of a run, written off the training thread.
+
+use std::path::{Path, PathBuf};
+use std::thread::JoinHandle;
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+use snakepit_common::archive::{Format, NewerFormat, Tensors, replace_file};
+use snakepit_common::settings::Settings;
+use tracing::warn;
+
+use crate::counters::Counters;
+
+const FORMAT: Format = Format { name: "snakepit-checkpoint", version: 1 };
+const NEWEST: &str = "checkpoint.safetensors";
+const PREVIOUS: &str = "checkpoint.previous.safetensors";
+
+pub struct Checkpoint {
+    pub state: State,
+    pub tensors: Tensors,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct State {
+    pub settings: Settings,
+    pub counters: Counters,
+    pub limiter_credit: u64,
+}
+
+impl Checkpoint {
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        let (state, tensors) = FORMAT.decode::<State>(bytes)?;
+        state.settings.check()?;
+        Ok(Self { state, tensors })
+    }
+
+    /// The newest sound checkpoint in the folder; `None` if there has never been one.
+    pub fn load(folder: &Path) -> Result<Option<Self>> {
+        let mut damaged: Vec<(PathBuf, anyhow::Error)> = Vec::new();
+        for path in [NEWEST, PREVIOUS].map(|name| folder.join(name)).into_iter().filter(|path| path.exists()) {
+            match FORMAT.read(&path).and_then(|bytes| Self::decode(&bytes)) {
+                Ok(checkpoint) => {
+                    for (path, error) in damaged {
+                        warn!("cannot use {}: {error:#}; resuming from the previous one", path.display());
+                        // Left in place, it would replace the sound one at the next save.
+                        fs_err::rename(&path, path.with_added_extension("damaged"))?;
+                    }
+                    return Ok(Some(checkpoint));
+                }
+                Err(error) if error.is::<NewerFormat>() || error.is::<std::io::Error>() => {
+                    return Err(error.context(format!("cannot open {}", path.display())));
+                }
+                Err(error) => damaged.push((path, error)),
+            }
+        }
+        let Some((path, error)) = damaged.first() else { return Ok(None) };
+        bail!("cannot use {}: {error:#}. There is no sound older one; choose another --run-dir", path.display())
+    }
+
+    fn write(&self, folder: &Path) -> Result<()> {
+        let bytes = FORMAT.encode(&self.state, &self.tensors)?;
+        replace_file(&folder.join(NEWEST), &bytes, Some(&folder.join(PREVIOUS)))
+            .context("cannot save a checkpoint; the last one is untouched")
+    }
+}
+
+/// Writes one checkpoint at a time.
+pub struct Writer {
+    folder: PathBuf,
+    writing: Option<JoinHandle<()>>,
+}
+
+impl Writer {
+    pub fn new(folder: &Path) -> Self {
+        Self { folder: folder.into(), writing: None }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.writing.as_ref().is_some_and(|thread| !thread.is_finished())
+    }
+
+    /// A failure is only logged: the disk may have room again by the next one.
+    pub fn write_in_background(&mut self, checkpoint: Checkpoint) {
+        self.wait();
+        let folder = self.folder.clone();
+        let write = move || checkpoint.write(&folder).unwrap_or_else(|error| warn!("{error:#}"));
+        self.writing = Some(std::thread::spawn(write));
+    }
+
+    pub fn write_now(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+        self.wait();
+        checkpoint.write(&self.folder)
+    }
+
+    fn wait(&mut self) {
+        self.writing.take().map(JoinHandle::join);
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.wait();
+    }
+}

@@ -1,0 +1,74 @@
+//! The run folder: who may use it, and what it holds.
+
+mod changes;
+pub mod checkpoint;
+
+use std::fs::TryLockError;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+pub use changes::check_changes;
+use serde::{Deserialize, Serialize};
+use snakepit_common::archive::replace_file;
+use snakepit_common::evaluation::Score;
+use snakepit_common::{model, settings::Settings};
+
+const SUMMARY: &str = "summary.json";
+
+/// The contents of `summary.json`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub steps: u64,
+    pub updates: u64,
+    pub episodes: u64,
+    pub seconds: f64,
+    pub steps_per_second: f64,
+    /// The best model, on fresh games.
+    pub result: Score,
+}
+
+pub struct RunFolder {
+    path: PathBuf,
+    /// The kernel lets go of it however the process ends.
+    _lock: std::fs::File,
+}
+
+impl RunFolder {
+    pub fn lock(path: &Path) -> Result<Self> {
+        fs_err::create_dir_all(path)?;
+        let lock = fs_err::File::create(path.join(".lock"))?.into_file();
+        match lock.try_lock() {
+            Ok(()) => Ok(Self { path: path.into(), _lock: lock }),
+            Err(TryLockError::WouldBlock) => {
+                bail!("another learner is using {}; stop it, or choose another --run-dir", path.display())
+            }
+            Err(TryLockError::Error(error)) => Err(error).context(format!("cannot lock {}", path.display())),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn best_model(&self) -> PathBuf {
+        self.path.join(model::BEST)
+    }
+
+    pub fn write_settings(&self, settings: &Settings) -> Result<()> {
+        replace_file(&self.path.join("config.toml"), settings.to_toml()?.as_bytes(), None)
+    }
+
+    pub fn summary(&self) -> Option<Summary> {
+        serde_json::from_slice(&fs_err::read(self.path.join(SUMMARY)).ok()?).ok()
+    }
+
+    pub fn write_summary(&self, summary: &Summary) -> Result<()> {
+        replace_file(&self.path.join(SUMMARY), (serde_json::to_string_pretty(summary)? + "\n").as_bytes(), None)
+    }
+
+    /// A summary marks a finished run, so it goes when the run is extended.
+    pub fn remove_summary(&self) -> Result<()> {
+        let path = self.path.join(SUMMARY);
+        Ok(if path.exists() { fs_err::remove_file(path) } else { Ok(()) }?)
+    }
+}

@@ -1,0 +1,78 @@
+//! Adam (Kingma and Ba, 2015) over one flat tensor. Unlike libtorch's, its state can be saved, and
+//! its step count and rate live on the device, so that a CUDA graph can replay it.
+
+use tch::{Device, Kind, Tensor};
+
+const BETA1: f64 = 0.9;
+const BETA2: f64 = 0.999;
+
+/// Parameters in one piece of a CPU step. Its passes then find their operands in the L2 cache.
+const CPU_PIECE: i64 = 32_768;
+
+pub struct Adam {
+    pub first_moment: Tensor,
+    pub second_moment: Tensor,
+    /// A scalar; in fp64, which counts exactly however long the run.
+    pub steps: Tensor,
+    /// A scalar.
+    pub rate: Tensor,
+    epsilon: f64,
+}
+
+impl Adam {
+    pub fn new(parameters: &Tensor, epsilon: f64) -> Self {
+        let scalar = || Tensor::scalar_tensor(0.0, (Kind::Double, parameters.device()));
+        let (first_moment, second_moment) = (parameters.zeros_like(), parameters.zeros_like());
+        Self { first_moment, second_moment, steps: scalar(), rate: scalar(), epsilon }
+    }
+
+    /// `gradient` is the whole gradient in consecutive parts, each in any precision.
+    pub fn step(&mut self, parameters: &Tensor, gradient: &[Tensor]) {
+        self.steps += 1;
+        let unbiased = |beta: f64| -(&self.steps * beta.ln()).expm1();
+        // The bias corrections and the rate all move into the denominator, which saves two passes.
+        let root = unbiased(BETA2).sqrt();
+        let scale = (-unbiased(BETA1) / (&self.rate * &root)).to_kind(Kind::Float);
+        let epsilon = (root * self.epsilon).to_kind(Kind::Float);
+
+        let piece = if parameters.device() == Device::Cpu { CPU_PIECE * i64::from(tch::get_num_threads()) } else { parameters.size()[0] };
+        let mut start = 0;
+        for gradient in gradient.iter().flat_map(|part| part.split(piece, 0)) {
+            let length = gradient.size()[0];
+            let [mut parameters, mut first, mut second] =
+                [parameters, &self.first_moment, &self.second_moment].map(|all| all.narrow(0, start, length));
+            let mut scratch = gradient.to_dtype(Kind::Float, false, true);
+            let _ = first.lerp_(&scratch, 1.0 - BETA1);
+            let _ = second.lerp_(&scratch.square_(), 1.0 - BETA2);
+            let _ = parameters.addcdiv_(&first, &second.sqrt_out(&scratch).g_add_(&epsilon).g_mul_(&scale));
+            start += length;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tch::nn::{self, OptimizerConfig};
+
+    use super::*;
+
+    #[test]
+    fn follows_libtorch_through_changing_rates_and_tiny_gradients() {
+        let size = 2 * CPU_PIECE + 5;
+        let wave = |frequency: f64| (Tensor::arange(size, (Kind::Float, Device::Cpu)) * frequency).sin();
+        let ours = wave(1.0);
+        let store = nn::VarStore::new(Device::Cpu);
+        let theirs = store.root().var_copy("x", &ours);
+        let mut reference = nn::Adam { eps: 1e-6, ..nn::Adam::default() }.build(&store, 0.0).unwrap();
+        let mut adam = Adam::new(&ours, 1e-6);
+        for step in 1..=30 {
+            let (gradient, rate) = (wave(0.37 * f64::from(step)) * (wave(0.01) * 10.0 - 8.0).exp(), 0.1 / f64::from(step));
+            reference.set_lr(rate);
+            reference.backward_step(&(&theirs * &gradient).sum(Kind::Float));
+            let _ = adam.rate.fill_(rate);
+            adam.step(&ours, &gradient.split_with_sizes([size - 100, 100], 0));
+        }
+        assert!((&ours - wave(1.0)).abs().max().double_value(&[]) > 0.1);
+        assert!(ours.allclose(&theirs, 0.0, 1e-5, false));
+    }
+}

@@ -1,0 +1,88 @@
+"""Prints the folder of a pinned libtorch, unpacking it from the PyPI wheels first if need be."""
+
+import argparse
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from fnmatch import fnmatch
+from pathlib import Path
+
+HERE = Path(__file__).parent
+HEADERS = ["torch/include/*"]
+LICENCES = ["*.dist-info/LICENSE*", "*.dist-info/NOTICE", "*.dist-info/[Ll]icense*"]
+CPU_LIBRARIES = [
+    "torch/lib/libtorch_cpu.so",
+    "torch/lib/libc10.so",
+    "torch/lib/libgomp*",
+    "nvidia/*/lib/libcudart.so*",
+    "nvidia/*/lib/libcupti.so*",
+]
+CUDA_LIBRARIES = ["torch/lib/*.so*", "nvidia/*/lib/*.so*", "nvidia/*/include/*"]
+WANTED = {"cpu": CPU_LIBRARIES, "cuda": CUDA_LIBRARIES, "legacy": CUDA_LIBRARIES}
+PLATFORMS = [
+    "manylinux1_x86_64",
+    "manylinux2014_x86_64",
+    *(f"manylinux_2_{glibc}_x86_64" for glibc in range(17, 29)),
+]
+
+
+def download(pins: Path, wheels: Path) -> None:
+    """pip checks every wheel against its pinned hash, and fetches a damaged one again."""
+    command = [sys.executable, "-m", "pip", "download", "--no-deps", "--require-hashes"]
+    # Only the C++ libraries are used, so one Python version's wheel serves every machine.
+    command += ["--only-binary=:all:", "--python-version=3.11", "--no-cache-dir"]
+    command += [f"--platform={platform}" for platform in PLATFORMS]
+    command += ["--requirement", str(pins), "--dest", str(wheels)]
+    if subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
+        sys.exit("error: could not download libtorch; check the network and run this again")
+
+
+def unpack(wheels: Path, flavour: str, into: Path) -> None:
+    patterns = WANTED[flavour] + HEADERS + LICENCES
+    for wheel in wheels.glob("*.whl"):
+        with zipfile.ZipFile(wheel) as archive:
+            names = [n for n in archive.namelist() if any(fnmatch(n, p) for p in patterns)]
+            archive.extractall(into, names)
+    if flavour == "cpu":
+        # tch asks the linker for libtorch.so, an empty shell that would pull in CUDA.
+        (into / "torch/lib/libtorch.so").write_text("INPUT(-ltorch_cpu)\n")
+
+
+def ensure(flavour: str, home: Path) -> Path:
+    pins = HERE / f"{flavour}.txt"
+    folder = home / f"libtorch-{flavour}-{hashlib.sha256(pins.read_bytes()).hexdigest()[:8]}"
+    if not folder.exists():
+        home.mkdir(parents=True, exist_ok=True)
+        with (home / f"{flavour}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not folder.exists():
+                install(pins, flavour, folder)
+    return folder / "torch"
+
+
+def install(pins: Path, flavour: str, folder: Path) -> None:
+    """The folder gets its name last, so an interrupted run never looks finished."""
+    print(f"Fetching the {flavour} flavour of libtorch into {folder}", file=sys.stderr)
+    wheels, partial = folder.with_suffix(".wheels"), folder.with_suffix(".partial")
+    download(pins, wheels)
+    shutil.rmtree(partial, ignore_errors=True)
+    unpack(wheels, flavour, partial)
+    partial.rename(folder)
+    shutil.rmtree(wheels)
+
+
+def main() -> None:
+    data_home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("flavour", choices=WANTED)
+    parser.add_argument("--home", type=Path, default=data_home / "snakepit")
+    arguments = parser.parse_args()
+    print(ensure(arguments.flavour, arguments.home.resolve()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+//! Plays a model's games in the terminal.
+
+use std::io::{IsTerminal, Write, stdout};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use crossterm::event::{self, Event, KeyCode, KeyModifiers};
+use crossterm::style::{Color, Print, ResetColor, SetColors, Colors};
+use crossterm::terminal::{self, Clear, ClearType};
+use crossterm::{cursor, execute, queue};
+use snakepit_common::{model::Model, policy::best_action};
+
+use crate::colours::{self, Rgb};
+use crate::showing::Showing;
+
+const KEYS: &str = "space pause   . step   + faster   - slower   n next game   q quit";
+const PAUSE_AT_THE_END: Duration = Duration::from_secs(2);
+
+/// `speed` is in moves a second.
+pub fn watch(model: &Model, seed: u64, mut speed: u32) -> Result<()> {
+    ensure!(stdout().is_terminal(), "`watch` needs a terminal; `record` writes a game to a file");
+    let policy = model.policy();
+    let _screen = Screen::enter()?;
+    let mut games = (0..).map(|number| Showing::start(model, &policy, seed, number));
+    let (mut showing, mut paused, mut last_move) = (games.next(), false, Instant::now());
+    while let Some(game) = &mut showing {
+        draw(model, game, &if paused { "paused".into() } else { format!("{speed} moves/s") })?;
+        let wait = if game.end.is_some() { PAUSE_AT_THE_END } else { Duration::from_secs(1) / speed };
+        let has_event = paused || event::poll(wait.saturating_sub(last_move.elapsed()))?;
+        match if has_event { next_key()? } else { KeyCode::Char('.') } {
+            KeyCode::Char('q') | KeyCode::Esc => break,
+            KeyCode::Char(' ') => paused = !paused,
+            KeyCode::Char('+' | '=') | KeyCode::Up => speed = (speed * 2).min(1000),
+            KeyCode::Char('-') | KeyCode::Down => speed = (speed / 2).max(1),
+            KeyCode::Char('.') | KeyCode::Right if game.end.is_none() => {
+                last_move = Instant::now();
+                game.advance();
+            }
+            KeyCode::Char('.' | 'n') | KeyCode::Right => showing = games.next(),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn next_key() -> Result<KeyCode> {
+    Ok(match event::read()? {
+        Event::Key(key) if key.modifiers == KeyModifiers::CONTROL && key.code == KeyCode::Char('c') => KeyCode::Esc,
+        Event::Key(key) => key.code,
+        _ => KeyCode::Null,
+    })
+}
+
+fn draw(model: &Model, showing: &Showing, pace: &str) -> Result<()> {
+    let (frame, mut out) = (showing.game().frame(), Vec::new());
+    let grid = frame.grid();
+    // A cell is two characters wide, or half a character high on a board too tall for that.
+    let is_roomy = terminal::size()?.1 as usize >= grid.height + 5;
+    let colour = |x, y| rgb(grid.cell(x, y).map_or(colours::BACKGROUND, |cell| colours::of_cell(frame, cell)));
+    let end_line = |out: &mut Vec<u8>| queue!(out, ResetColor, Clear(ClearType::UntilNewLine), cursor::MoveToNextLine(1));
+
+    queue!(out, cursor::MoveTo(0, 0))?;
+    for y in (0..grid.height).step_by(if is_roomy { 1 } else { 2 }) {
+        for x in 0..grid.width {
+            let (below, text) = if is_roomy { (y, "██") } else { (y + 1, "▀") };
+            queue!(out, SetColors(Colors::new(colour(x, y), colour(x, below))), Print(text))?;
+        }
+        end_line(&mut out)?;
+    }
+    let best = best_action(&showing.values);
+    let names = model.about.design.game.actions.names().iter().zip(&showing.values).enumerate();
+    let values = names.map(|(i, (name, value))| format!("{}{name} {value:<8.2}", if i == best { "▸" } else { " " }));
+    for line in [String::new(), format!("{} ({pace})", showing.summary()), values.collect(), KEYS.into()] {
+        queue!(out, Print(line))?;
+        end_line(&mut out)?;
+    }
+    queue!(out, Clear(ClearType::FromCursorDown))?;
+    stdout().write_all(&out)?;
+    Ok(stdout().flush()?)
+}
+
+fn rgb([r, g, b]: Rgb) -> Color {
+    Color::Rgb { r, g, b }
+}
+
+/// Gives the terminal back as it was, however the game ends.
+struct Screen;
+
+impl Screen {
+    fn enter() -> Result<Self> {
+        terminal::enable_raw_mode()?;
+        execute!(stdout(), terminal::EnterAlternateScreen, terminal::DisableLineWrap, cursor::Hide)?;
+        Ok(Self)
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        let _ = execute!(stdout(), cursor::Show, terminal::EnableLineWrap, terminal::LeaveAlternateScreen);
+        let _ = terminal::disable_raw_mode();
+    }
+}
