@@ -11,7 +11,13 @@ fn main() {
     let has_cuda = libtorch.join("lib/libtorch_cuda.so").exists();
     // Only the legacy flavour has the old ABI, and it runs eagerly.
     let legacy = env::var("LIBTORCH_CXX11_ABI").is_ok_and(|abi| abi == "0");
-    let flavour = if legacy { "legacy" } else if has_cuda { "cuda" } else { "cpu" };
+    let flavour = if legacy {
+        "legacy"
+    } else if has_cuda {
+        "cuda"
+    } else {
+        "cpu"
+    };
     println!("cargo:rustc-env=LIBTORCH_FLAVOUR={flavour}");
     if flavour != "cuda" {
         return;

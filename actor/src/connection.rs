@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use hyper_util::rt::TokioIo;
 use snakepit_common::net::{self, Contact, failure::Failure};
-use tonic::transport::{Channel, Endpoint};
 use tonic::Status;
+use tonic::transport::{Channel, Endpoint};
 use tracing::{info, warn};
 
 use crate::session::Session;
@@ -31,7 +31,9 @@ pub async fn run(route: Route, name: &str) -> Result<()> {
     match route {
         Route::Network(contact) => keep_joining(&contact, name).await,
         Route::Inherited(socket) => {
-            let Some(session) = Session::join(channel_over(socket).await?, name).await? else { return Ok(()) };
+            let Some(session) = Session::join(channel_over(socket).await?, name).await? else {
+                return Ok(());
+            };
             session.play().await.map_err(|status| Failure::of(&status).into_error("the learner"))
         }
     }

@@ -57,7 +57,9 @@ fn command(link: &Link, options: &[String]) -> Result<Command> {
     match link {
         Link::Network(contact) => {
             command.arg(format!("--learner={}", contact.address));
-            command.args(contact.credentials.iter().flat_map(|folder| ["--credentials".as_ref(), folder.as_os_str()]));
+            command.args(
+                contact.credentials.iter().flat_map(|folder| ["--credentials".as_ref(), folder.as_os_str()]),
+            );
         }
         Link::Local(learner) => {
             let (ours, theirs) = UnixStream::pair()?;

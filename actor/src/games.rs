@@ -41,7 +41,9 @@ impl Games {
         let epsilon = settings.explore.epsilon_at(grant.steps);
         let random_actions: Vec<Option<usize>> = lanes
             .iter()
-            .map(|lane| rng.random_bool(epsilon(lane.final_epsilon).min(1.0)).then(|| lane.explore(settings, rng)))
+            .map(|lane| {
+                rng.random_bool(epsilon(lane.final_epsilon).min(1.0)).then(|| lane.explore(settings, rng))
+            })
             .collect();
 
         // A random move needs the network only to give the transition a priority.
@@ -83,12 +85,20 @@ impl Games {
 
 impl Lane {
     fn new(player: Player) -> Self {
-        Self { player, last_move: None, final_epsilon: 1.0, only_openings: false, practice: false, earlier: [None, None] }
+        Self {
+            player,
+            last_move: None,
+            final_epsilon: 1.0,
+            only_openings: false,
+            practice: false,
+            earlier: [None, None],
+        }
     }
 
     fn explore(&self, settings: &Settings, rng: &mut Pcg64Mcg) -> usize {
         let actions = 0..settings.game.actions.count();
-        let allowed = |&action: &usize| !(settings.explore.avoid_collisions && self.player.game().collides(action));
+        let allowed =
+            |&action: &usize| !(settings.explore.avoid_collisions && self.player.game().collides(action));
         actions.filter(allowed).choose(rng).unwrap_or(0)
     }
 
@@ -112,7 +122,8 @@ impl Lane {
         tick.rewards.push(settings.rewards.of(outcome));
         self.last_move = Some(outcome);
 
-        let opening_is_over = self.only_openings && self.player.game().moves() >= settings.explore.opening_moves;
+        let opening_is_over =
+            self.only_openings && self.player.game().moves() >= settings.explore.opening_moves;
         if ending != 0 || opening_is_over {
             self.restart(outcome, settings, rng);
         }
@@ -124,7 +135,9 @@ impl Lane {
         let retry = earlier.filter(|_| crashed && rng.random_bool(settings.explore.retry_chance));
         self.practice = self.only_openings || retry.is_some();
         self.player = match retry {
-            Some(frame) => Player::new(Game::from_frame(settings.game, frame, rng.random()), settings.view.stack),
+            Some(frame) => {
+                Player::new(Game::from_frame(settings.game, frame, rng.random()), settings.view.stack)
+            }
             None => Player::start(&settings.design(), rng.random()),
         };
         self.last_move = None;

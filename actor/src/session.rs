@@ -36,7 +36,9 @@ impl Session {
             Kind::Grant(_) => return Err(Status::invalid_argument("the learner sent no welcome")),
         };
         let settings = Settings::from_json(&welcome.settings).map_err(|error| {
-            Status::failed_precondition(format!("run the learner's release: its settings do not fit ({error:#})"))
+            Status::failed_precondition(format!(
+                "run the learner's release: its settings do not fit ({error:#})"
+            ))
         })?;
         Ok(Some(Self { client, outgoing, incoming, welcome, settings }))
     }
@@ -57,7 +59,9 @@ impl Session {
                 match next(&mut incoming).await? {
                     Kind::Grant(grant) => drop(grant_sender.send(grant)),
                     Kind::Finished(_) => return Ok(()),
-                    Kind::Welcome(_) => return Err(Status::invalid_argument("the learner sent two welcomes")),
+                    Kind::Welcome(_) => {
+                        return Err(Status::invalid_argument("the learner sent two welcomes"));
+                    }
                 }
             }
         };

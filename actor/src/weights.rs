@@ -39,7 +39,10 @@ impl Follower {
         }
         let flat = self.network.read_wire(&bytes).map_err(|error| Status::data_loss(error.to_string()))?;
         self.request.newer_than = Some(version);
-        Ok(Versioned { version, weights: self.network.bind(&flat, self.settings.run.precision.kind_on_cpu()) })
+        Ok(Versioned {
+            version,
+            weights: self.network.bind(&flat, self.settings.run.precision.kind_on_cpu()),
+        })
     }
 
     /// Leaves each new version in `mailbox`, in place of one that was never picked up.

@@ -15,7 +15,15 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
     /// The form of the log on standard error
-    #[arg(long, global = true, value_enum, default_value_t, env = "SNAKEPIT_LOG", value_name = "FORM", display_order = 99)]
+    #[arg(
+        long,
+        global = true,
+        value_enum,
+        default_value_t,
+        env = "SNAKEPIT_LOG",
+        value_name = "FORM",
+        display_order = 99
+    )]
     pub log: LogForm,
 }
 
@@ -44,7 +52,9 @@ pub enum Command {
         credentials: Option<PathBuf>,
     },
     /// Run the learner alone, for actors started separately
-    #[command(after_help = "Example:\n  snakepit learner --preset perfect --listen 0.0.0.0:50051 --credentials keys/learner")]
+    #[command(
+        after_help = "Example:\n  snakepit learner --preset perfect --listen 0.0.0.0:50051 --credentials keys/learner"
+    )]
     Learner {
         #[command(flatten)]
         run: RunOptions,
@@ -59,7 +69,9 @@ pub enum Command {
         stay: bool,
     },
     /// Play games for a learner, until its run finishes
-    #[command(after_help = "Example:\n  snakepit actor --learner gpu-vm:50051 --credentials keys/actor --count 8")]
+    #[command(
+        after_help = "Example:\n  snakepit actor --learner gpu-vm:50051 --credentials keys/actor --count 8"
+    )]
     Actor {
         #[command(flatten)]
         contact: ContactOptions,

@@ -19,7 +19,8 @@ impl Console {
     pub fn start(form: LogForm, shows_progress: bool) -> Self {
         let is_drawn = shows_progress && form == LogForm::Text;
         let target = if is_drawn { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
-        let bar = ProgressBar::with_draw_target(None, target).with_finish(indicatif::ProgressFinish::AndClear);
+        let bar =
+            ProgressBar::with_draw_target(None, target).with_finish(indicatif::ProgressFinish::AndClear);
         let console = Self { form, bar };
         let writer = console.clone();
         let log = tracing_subscriber::fmt()

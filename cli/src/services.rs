@@ -5,8 +5,8 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use snakepit_actor::fleet::{self, Link};
 use snakepit_actor::Route;
+use snakepit_actor::fleet::{self, Link};
 use snakepit_common::model;
 use snakepit_common::net::Contact;
 use snakepit_learner::{Doors, Learner, Listener, Summary, dashboard};
@@ -20,8 +20,12 @@ use crate::console::Console;
 
 pub enum Role {
     /// With local actors; `None` leaves their number to the settings.
-    Train { actors: Option<u16> },
-    Learner { stay: bool },
+    Train {
+        actors: Option<u16>,
+    },
+    Learner {
+        stay: bool,
+    },
 }
 
 pub async fn learn(role: Role, run: RunOptions, listen: Option<Contact>, console: &Console) -> Result<()> {

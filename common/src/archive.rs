@@ -81,7 +81,9 @@ impl Format {
         let version: u32 = metadata("version")?.parse().context(DAMAGED)?;
         ensure!(version <= self.version, NewerFormat(version));
         let views: BTreeMap<&str, TensorView> = file.iter().collect();
-        ensure!(*metadata("crc32c")? == checksum(metadata("about")?, &views), "{DAMAGED}: wrong checksum");
+        // A fuzzer cannot guess checksums, and should reach what lies behind them.
+        let is_whole = *metadata("crc32c")? == checksum(metadata("about")?, &views) || cfg!(fuzzing);
+        ensure!(is_whole, "{DAMAGED}: wrong checksum");
 
         let mut tensors = Tensors::default();
         for (name, view) in views {

@@ -70,7 +70,11 @@ impl Evaluation<'_> {
 
     /// Hands each game to `finished` with its number, in the order in which they end. A game's
     /// apples depend only on the seed and its number.
-    pub fn play<E>(&self, parameters: &Tensor, mut finished: impl FnMut(usize, Transcript) -> Result<(), E>) -> Result<(), E> {
+    pub fn play<E>(
+        &self,
+        parameters: &Tensor,
+        mut finished: impl FnMut(usize, Transcript) -> Result<(), E>,
+    ) -> Result<(), E> {
         let (next_game, stopped) = (&AtomicUsize::new(0), &AtomicBool::new(false));
         let (sender, transcripts) = std::sync::mpsc::sync_channel(1024);
         std::thread::scope(|scope| {

@@ -4,7 +4,7 @@ use tch::{Device, Kind, Tensor};
 
 use crate::game::{Frame, Game, Outcome};
 use crate::network::{Network, Weights};
-use crate::settings::{Design, ViewKind};
+use crate::settings::Design;
 use crate::view::View;
 
 /// A game, and the stack of its latest frames.
@@ -58,7 +58,7 @@ impl Policy {
 
     /// The most states in one pass: enough to be fast, and few enough to stay in the cache.
     pub fn batch_limit(&self) -> usize {
-        if self.design.view.kind == ViewKind::HeadCentred { 512 } else { 32 }
+        if self.design.view.kind.is_picture() { 32 } else { 512 }
     }
 
     /// Maps `[batch, stack, frame]` to Q-values, `[batch, actions]`.

@@ -87,7 +87,11 @@ impl Hardware {
 
     /// How many actors on the same machine keep this learner busy without crowding it.
     pub fn fitting_actors(&self) -> usize {
-        if self.device.is_cuda() { hardware::cores().saturating_sub(2).max(1) } else { quarter_of_the_cores() }
+        if self.device.is_cuda() {
+            hardware::cores().saturating_sub(2).max(1)
+        } else {
+            quarter_of_the_cores()
+        }
     }
 
     fn check_memory(&self, settings: &Settings) -> Result<()> {
@@ -96,10 +100,14 @@ impl Hardware {
         let replay = 4 * Replay::bytes(settings);
         let network = 4 * 7 * 4 * Network::new(&design).size() as u64;
         let convolved = if design.network.convolutions == Convolutions::None { 0 } else { 25_000 };
-        let each_sample = View::size(&design) as usize + convolved + design.network.width * design.network.depth;
-        let batch = if self.device.is_cuda() { 0 } else { (24 * each_sample * settings.update.batch_size) as u64 };
+        let each_sample =
+            View::size(&design) as usize + convolved + design.network.width * design.network.depth;
+        let batch =
+            if self.device.is_cuda() { 0 } else { (24 * each_sample * settings.update.batch_size) as u64 };
 
-        let system = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()))?;
+        let system = System::new_with_specifics(
+            RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
+        )?;
         let memory = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
         let parts = [(replay, "replay.capacity"), (network, "network.width"), (batch, "update.batch_size")];
         let (needed, largest) = (replay + network + batch, parts.iter().max().map_or("", |part| part.1));
@@ -119,7 +127,8 @@ impl Hardware {
 
 impl fmt::Display for Hardware {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let device = if let Device::Cuda(index) = self.device { format!("cuda:{index}") } else { "cpu".into() };
+        let device =
+            if let Device::Cuda(index) = self.device { format!("cuda:{index}") } else { "cpu".into() };
         let execution = match self.execution {
             Execution::Eager => "eager",
             Execution::Graph => "CUDA graph",

@@ -46,7 +46,8 @@ impl Judge {
     /// `path` is the best model's, and may already hold one.
     pub fn new(settings: &Settings, path: PathBuf) -> Self {
         let saved = path.exists().then(|| Model::load(&path));
-        let saved = saved.and_then(|model| model.inspect_err(|error| warn!("{error:#}; the next will replace it")).ok());
+        let saved = saved
+            .and_then(|model| model.inspect_err(|error| warn!("{error:#}; the next will replace it")).ok());
         Self {
             bench: Bench { settings: *settings, path, cancel: CancellationToken::new() },
             best: saved.map(|model| model.about.selection),
@@ -74,7 +75,8 @@ impl Judge {
             let score = bench.play(&parameters, evaluation.games, bench.selection_seed(steps), kind, 1)?;
             let next_due = Instant::now() + evaluation.interval.max(REST * started.elapsed());
             let is_best = best.is_none_or(|best| bench.merit(&score) >= bench.merit(&best));
-            let saved = is_best && bench.save(parameters, steps, score).inspect_err(|error| warn!("{error:#}")).is_ok();
+            let saved = is_best
+                && bench.save(parameters, steps, score).inspect_err(|error| warn!("{error:#}")).is_ok();
             Some(Verdict { score, saved, next_due })
         }));
     }
@@ -95,8 +97,13 @@ impl Judge {
         let kind = bench.settings.run.precision.kind_on_cpu();
         let mut candidates = Vec::new();
         let saved = self.best.map(|_| Model::load(&bench.path)).transpose()?;
-        for (parameters, age) in saved.map(|model| (model.parameters, model.about.steps)).into_iter().chain([(last, steps)]) {
-            let Some(score) = bench.play(&parameters, games, bench.selection_seed(!steps), kind, cores) else { return Ok(None) };
+        for (parameters, age) in
+            saved.map(|model| (model.parameters, model.about.steps)).into_iter().chain([(last, steps)])
+        {
+            let Some(score) = bench.play(&parameters, games, bench.selection_seed(!steps), kind, cores)
+            else {
+                return Ok(None);
+            };
             candidates.push((parameters, age, score));
         }
         let winner = candidates.into_iter().max_by(|a, b| bench.merit(&a.2).total_cmp(&bench.merit(&b.2)));
@@ -121,7 +128,14 @@ impl Drop for Judge {
 }
 
 impl Bench {
-    fn play(&self, parameters: &Tensor, games: usize, seed: u64, kind: Kind, threads: usize) -> Option<Score> {
+    fn play(
+        &self,
+        parameters: &Tensor,
+        games: usize,
+        seed: u64,
+        kind: Kind,
+        threads: usize,
+    ) -> Option<Score> {
         let (design, cancelled) = (&self.settings.design(), &|| self.cancel.is_cancelled());
         Evaluation { design, kind, games, seed, threads, cancelled }.score(parameters)
     }

@@ -25,7 +25,7 @@ pub use service::{Intake, Listener, MAX_ACTORS};
 use snakepit_common::settings::Settings;
 use snakepit_proto::StatusReply;
 use storage::RunFolder;
-pub use storage::{Summary, checkpoint::Checkpoint};
+pub use storage::Summary;
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{JoinHandle, JoinSet};
@@ -56,7 +56,12 @@ pub struct Learner {
 
 impl Learner {
     /// Starts a run in `folder`, or resumes the one there. `shutdown` makes it checkpoint and stop.
-    pub async fn start(settings: Settings, folder: &Path, doors: Doors, shutdown: &CancellationToken) -> Result<Self> {
+    pub async fn start(
+        settings: Settings,
+        folder: &Path,
+        doors: Doors,
+        shutdown: &CancellationToken,
+    ) -> Result<Self> {
         let hardware = Hardware::choose(&settings)?;
         let (locked, stop) = (RunFolder::lock(folder)?, shutdown.child_token());
         let (opened, opening) = oneshot::channel::<(Arc<Hub>, watch::Receiver<Vec<Row>>)>();
@@ -101,7 +106,9 @@ impl Learner {
 
     /// `actors.count`, or what fits this machine.
     pub fn local_actor_count(&self) -> usize {
-        Some(self.hub.settings.actors.count).filter(|&count| count > 0).unwrap_or(self.hardware.fitting_actors())
+        Some(self.hub.settings.actors.count)
+            .filter(|&count| count > 0)
+            .unwrap_or(self.hardware.fitting_actors())
     }
 
     /// Waits for the end of training; `None` if it was stopped first. The doors stay open until
@@ -123,6 +130,17 @@ impl Learner {
             self.stop.run_until_cancelled(lingering).await;
         }
     }
+}
+
+/// Reads a checkpoint and makes one update from it, for the fuzzer and the tests.
+#[cfg(any(test, fuzzing))]
+pub fn rehearse(checkpoint: &[u8]) -> Result<()> {
+    let storage::checkpoint::Checkpoint { state, tensors } =
+        storage::checkpoint::Checkpoint::decode(checkpoint)?;
+    let mut engine = update::Engine::new(&state.settings, Hardware::choose(&state.settings)?)?;
+    engine.restore(tensors, state.counters.steps, state.counters.updates)?;
+    engine.update(state.settings.update.learning_rate)?;
+    engine.averaged_parameters().map(drop)
 }
 
 impl Drop for Learner {

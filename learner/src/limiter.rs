@@ -14,7 +14,11 @@ pub struct Limiter {
 
 impl Limiter {
     pub fn new(settings: &Settings, credit: u64) -> Self {
-        Self { steps_per_update: settings.update.steps_per_update, warmup_steps: settings.replay.warmup_steps, credit }
+        Self {
+            steps_per_update: settings.update.steps_per_update,
+            warmup_steps: settings.replay.warmup_steps,
+            credit,
+        }
     }
 
     /// The run's step count went from `before` to `after`.

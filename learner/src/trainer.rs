@@ -52,11 +52,16 @@ impl Trainer {
         if let Some(Checkpoint { state, .. }) = &checkpoint {
             check_changes(&state.settings, settings).with_context(|| format!("cannot resume {path}"))?;
         }
-        let (counters, credit) = checkpoint.as_ref().map(|saved| (saved.state.counters.clone(), saved.state.limiter_credit)).unwrap_or_default();
+        let (counters, credit) = checkpoint
+            .as_ref()
+            .map(|saved| (saved.state.counters.clone(), saved.state.limiter_credit))
+            .unwrap_or_default();
         tch::manual_seed(derive_seed(settings.run.seed, counters.steps) as i64);
         let mut engine = Engine::new(settings, hardware)?;
         if let Some(Checkpoint { tensors, .. }) = checkpoint {
-            engine.restore(tensors, counters.steps, counters.updates).with_context(|| format!("cannot resume {path}"))?;
+            engine
+                .restore(tensors, counters.steps, counters.updates)
+                .with_context(|| format!("cannot resume {path}"))?;
             info!("resuming {path} at step {}", counters.steps);
         }
 
@@ -124,7 +129,8 @@ impl Trainer {
         self.reporter.waited(started.elapsed());
         while let Some(delivery) = next {
             self.take(delivery);
-            let has_room = self.counters.steps < before + self.settings.actors.games as u64 && self.progress() < 1.0;
+            let has_room =
+                self.counters.steps < before + self.settings.actors.games as u64 && self.progress() < 1.0;
             next = has_room.then(|| self.inbox.try_recv().ok()).flatten();
         }
         self.limiter.inserted(before, self.counters.steps);
@@ -167,7 +173,11 @@ impl Trainer {
     fn finish(mut self, stop: CancellationToken) -> Result<Option<Summary>> {
         self.hub.finished.cancel();
         let Counters { steps, updates, episodes, seconds, .. } = self.counters;
-        if let Some(summary) = self.folder.summary().filter(|summary| summary.steps == steps && self.folder.best_model().exists()) {
+        if let Some(summary) = self
+            .folder
+            .summary()
+            .filter(|summary| summary.steps == steps && self.folder.best_model().exists())
+        {
             info!("this run is finished; a larger --time or --steps extends it");
             return Ok(Some(summary));
         }
@@ -176,7 +186,9 @@ impl Trainer {
         }
         self.checkpoint_now()?;
         self.report()?;
-        let Some(result) = self.judge.conclude(self.engine.averaged_parameters()?, steps, stop)? else { return Ok(None) };
+        let Some(result) = self.judge.conclude(self.engine.averaged_parameters()?, steps, stop)? else {
+            return Ok(None);
+        };
         let steps_per_second = steps as f64 / seconds.max(1e-3);
         let summary = Summary { steps, updates, episodes, seconds, steps_per_second, result };
         self.folder.write_summary(&summary)?;
@@ -200,13 +212,18 @@ impl Trainer {
 
     fn checkpoint_is_due(&self) -> bool {
         let ((when, at), steps, every) = (self.checkpointed, self.counters.steps, self.settings.checkpoint);
-        let is_time = when.elapsed() >= every.interval || steps.checked_div(every.steps) != at.checked_div(every.steps);
+        let is_time =
+            when.elapsed() >= every.interval || steps.checked_div(every.steps) != at.checked_div(every.steps);
         is_time && steps > at && !self.checkpoints.is_busy()
     }
 
     fn checkpoint(&mut self) -> Result<Checkpoint> {
         self.checkpointed = (Instant::now(), self.counters.steps);
-        let state = State { settings: self.settings, counters: self.counters.clone(), limiter_credit: self.limiter.credit };
+        let state = State {
+            settings: self.settings,
+            counters: self.counters.clone(),
+            limiter_credit: self.limiter.credit,
+        };
         Ok(Checkpoint { state, tensors: self.engine.save()? })
     }
 

@@ -3,6 +3,7 @@
 import argparse
 import fcntl
 import hashlib
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -32,6 +33,8 @@ PLATFORMS = [
 
 def download(pins: Path, wheels: Path) -> None:
     """pip checks every wheel against its pinned hash, and fetches a damaged one again."""
+    if importlib.util.find_spec("pip") is None:
+        sys.exit("error: pip is missing (Debian and Ubuntu: apt install python3-pip)")
     command = [sys.executable, "-m", "pip", "download", "--no-deps", "--require-hashes"]
     # Only the C++ libraries are used, so one Python version's wheel serves every machine.
     command += ["--only-binary=:all:", "--python-version=3.11", "--no-cache-dir"]
@@ -79,9 +82,7 @@ def main() -> None:
     data_home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("flavour", choices=WANTED)
-    parser.add_argument("--home", type=Path, default=data_home / "snakepit")
-    arguments = parser.parse_args()
-    print(ensure(arguments.flavour, arguments.home.resolve()))
+    print(ensure(parser.parse_args().flavour, data_home.resolve() / "snakepit"))
 
 
 if __name__ == "__main__":

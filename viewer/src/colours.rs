@@ -15,7 +15,8 @@ const TAIL: Rgb = [24, 110, 160];
 pub const SHADES: usize = 48;
 
 pub fn shade(step: usize) -> Rgb {
-    let mix = |i: usize| (usize::from(TAIL[i]) * (SHADES - 1 - step) + usize::from(NECK[i]) * step) / (SHADES - 1);
+    let mix =
+        |i: usize| (usize::from(TAIL[i]) * (SHADES - 1 - step) + usize::from(NECK[i]) * step) / (SHADES - 1);
     [0, 1, 2].map(|i| mix(i) as u8)
 }
 

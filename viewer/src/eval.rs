@@ -45,7 +45,13 @@ struct Ends {
 }
 
 /// Transcripts are written in the order of the games' numbers.
-pub fn evaluate(model: &Model, games: usize, seed: u64, transcripts: Option<&Path>, bar: &ProgressBar) -> Result<Report> {
+pub fn evaluate(
+    model: &Model,
+    games: usize,
+    seed: u64,
+    transcripts: Option<&Path>,
+    bar: &ProgressBar,
+) -> Result<Report> {
     let mut file = transcripts.map(fs_err::File::create).transpose()?.map(BufWriter::new);
     bar.set_style(style("{bar:32.green/dim} {human_pos} of {human_len} games, {eta} left"));
     bar.set_length(games as u64);
@@ -62,7 +68,14 @@ pub fn evaluate(model: &Model, games: usize, seed: u64, transcripts: Option<&Pat
         Ok(())
     };
     let design = &model.about.design;
-    let evaluation = Evaluation { design, kind: Kind::Float, games, seed, threads: hardware::cores(), cancelled: &|| false };
+    let evaluation = Evaluation {
+        design,
+        kind: Kind::Float,
+        games,
+        seed,
+        threads: hardware::cores(),
+        cancelled: &|| false,
+    };
     evaluation.play(&model.parameters, take)?;
     bar.finish_and_clear();
     file.iter_mut().try_for_each(Write::flush)?;
@@ -80,11 +93,20 @@ impl Report {
         Self {
             score,
             seed,
-            mean_score_interval: [-margin, margin].map(|off| (score.mean_score + off).clamp(0.0, full_score as f64)),
+            mean_score_interval: [-margin, margin]
+                .map(|off| (score.mean_score + off).clamp(0.0, full_score as f64)),
             win_rate_interval: wilson_interval(score.win_rate, count),
-            moves_per_win: (!win_moves.is_empty()).then(|| win_moves.iter().sum::<usize>() as f64 / win_moves.len() as f64),
-            win_rate_within_1200_moves: win_moves.iter().filter(|&&moves| moves <= QUICK_WIN_MOVES).count() as f64 / count,
-            ends: Ends { won: ended(End::Won), wall: ended(End::Wall), body: ended(End::Body), starved: ended(End::Starved) },
+            moves_per_win: (!win_moves.is_empty())
+                .then(|| win_moves.iter().sum::<usize>() as f64 / win_moves.len() as f64),
+            win_rate_within_1200_moves: win_moves.iter().filter(|&&moves| moves <= QUICK_WIN_MOVES).count()
+                as f64
+                / count,
+            ends: Ends {
+                won: ended(End::Won),
+                wall: ended(End::Wall),
+                body: ended(End::Body),
+                starved: ended(End::Starved),
+            },
             histogram,
         }
     }
@@ -125,7 +147,11 @@ impl fmt::Display for Report {
             let quick = percent(self.win_rate_within_1200_moves);
             writeln!(f, "moves per win  {moves:.0}; {quick} of games are won within {QUICK_WIN_MOVES}")?;
         }
-        writeln!(f, "ends           {} won, {} wall, {} self, {} starved", ends.won, ends.wall, ends.body, ends.starved)?;
+        writeln!(
+            f,
+            "ends           {} won, {} wall, {} self, {} starved",
+            ends.won, ends.wall, ends.body, ends.starved
+        )?;
         write!(f, "\n    score   games")?;
         self.write_histogram(f)
     }

@@ -15,7 +15,8 @@ pub fn export(model: &Model, out: &Path) -> Result<()> {
     let module = CModule::create_by_tracing("Snakepit", "forward", &[example], &mut forward)?;
     // libtorch reports a path that it cannot write with a stack trace, and ends the process on a
     // full disk, so it writes elsewhere.
-    let scratch = tempfile::NamedTempFile::new()?;
+    let scratch = tempfile::Builder::new().prefix("policy").suffix(".pt").tempfile()?;
     module.save(scratch.path())?;
-    replace_file(out, &fs_err::read(scratch.path())?, None).with_context(|| format!("cannot write {}", out.display()))
+    replace_file(out, &fs_err::read(scratch.path())?, None)
+        .with_context(|| format!("cannot write {}", out.display()))
 }

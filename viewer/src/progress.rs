@@ -15,7 +15,12 @@ const BAR_STEPS: f64 = 1000.0;
 
 /// Draws on `bar`, or logs if that is hidden, until the budget is spent. `waiting_for` says what
 /// actors have to do.
-pub async fn show(bar: &ProgressBar, mut statuses: watch::Receiver<StatusReply>, budget: Budget, waiting_for: &str) {
+pub async fn show(
+    bar: &ProgressBar,
+    mut statuses: watch::Receiver<StatusReply>,
+    budget: Budget,
+    waiting_for: &str,
+) {
     bar.set_style(style("{bar:32.green/dim} {percent:>3}% of {prefix}{msg}"));
     bar.set_length(BAR_STEPS as u64);
     bar.set_prefix(budget.to_string());
@@ -26,10 +31,15 @@ pub async fn show(bar: &ProgressBar, mut statuses: watch::Receiver<StatusReply>,
             bar.finish_and_clear();
             return;
         }
-        let doing = if status.actors.is_empty() { format!("waiting for {waiting_for}") } else { activity(&status) };
+        let doing =
+            if status.actors.is_empty() { format!("waiting for {waiting_for}") } else { activity(&status) };
         if !bar.is_hidden() {
             bar.set_position((status.progress * BAR_STEPS) as u64);
-            bar.set_message(format!(", {} left\n{}\n{doing}", or_dash(status.seconds_left, time), figures(&status)));
+            bar.set_message(format!(
+                ", {} left\n{}\n{doing}",
+                or_dash(status.seconds_left, time),
+                figures(&status)
+            ));
         } else if logged.elapsed() >= LOG_INTERVAL {
             logged = Instant::now();
             log(&status, &doing);

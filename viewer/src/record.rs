@@ -73,8 +73,15 @@ struct Canvas {
 
 impl Canvas {
     fn new(width: usize, height: usize) -> Self {
-        let indices = palette().into_iter().enumerate().rev().map(|(index, rgb)| (rgb, index as u8)).collect();
-        Self { width, height, indices, pixels: vec![0; width * height], shown: vec![UNCHANGED; width * height] }
+        let indices =
+            palette().into_iter().enumerate().rev().map(|(index, rgb)| (rgb, index as u8)).collect();
+        Self {
+            width,
+            height,
+            indices,
+            pixels: vec![0; width * height],
+            shown: vec![UNCHANGED; width * height],
+        }
     }
 
     /// Fills from one corner up to, but not including, the other.
@@ -88,7 +95,11 @@ impl Canvas {
         // Covers two neighbouring cells, or one, less a border.
         let block = |canvas: &mut Self, [a, b]: [usize; 2], border: usize, colour| {
             let [first, last] = [a.min(b), a.max(b)].map(|cell| grid.xy(cell));
-            canvas.fill(first.map(|i| MARGIN + i * size + border), last.map(|i| MARGIN + (i + 1) * size - border), colour);
+            canvas.fill(
+                first.map(|i| MARGIN + i * size + border),
+                last.map(|i| MARGIN + (i + 1) * size - border),
+                colour,
+            );
         };
         block(self, [0, grid.area() - 1], 0, colours::BACKGROUND);
         (0..grid.area()).for_each(|cell| block(self, [cell; 2], 1, colours::FREE));
@@ -103,17 +114,21 @@ impl Canvas {
     fn draw_view(&mut self, view: &Tensor, left: usize, size: usize) -> Result<()> {
         let side = view.size()[0] as usize;
         for (i, value) in Vec::<f32>::try_from(view.flatten(0, 1))?.into_iter().enumerate() {
-            let corner = |past: usize| [left + (i % side + past) * size / side, MARGIN + (i / side + past) * size / side];
+            let corner = |past: usize| {
+                [left + (i % side + past) * size / side, MARGIN + (i / side + past) * size / side]
+            };
             self.fill(corner(0), corner(1), grey((value.clamp(0.0, 1.0) * (GREYS - 1) as f32) as usize));
         }
         Ok(())
     }
 
     fn changes(&mut self, delay: u16) -> gif::Frame<'static> {
-        let changed = self.pixels.iter().zip(&self.shown).map(|(&new, &old)| if new == old { UNCHANGED } else { new });
+        let changed =
+            self.pixels.iter().zip(&self.shown).map(|(&new, &old)| if new == old { UNCHANGED } else { new });
         let pixels: Vec<u8> = changed.collect();
         self.shown.clone_from(&self.pixels);
-        let frame = gif::Frame::from_indexed_pixels(self.width as u16, self.height as u16, pixels, Some(UNCHANGED));
+        let frame =
+            gif::Frame::from_indexed_pixels(self.width as u16, self.height as u16, pixels, Some(UNCHANGED));
         gif::Frame { delay, dispose: gif::DisposalMethod::Keep, ..frame }
     }
 }

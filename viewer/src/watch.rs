@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use crossterm::event::{self, Event, KeyCode, KeyModifiers};
-use crossterm::style::{Color, Print, ResetColor, SetColors, Colors};
+use crossterm::style::{Color, Colors, Print, ResetColor, SetColors};
 use crossterm::terminal::{self, Clear, ClearType};
 use crossterm::{cursor, execute, queue};
 use snakepit_common::{model::Model, policy::best_action};
@@ -45,7 +45,9 @@ pub fn watch(model: &Model, seed: u64, mut speed: u32) -> Result<()> {
 
 fn next_key() -> Result<KeyCode> {
     Ok(match event::read()? {
-        Event::Key(key) if key.modifiers == KeyModifiers::CONTROL && key.code == KeyCode::Char('c') => KeyCode::Esc,
+        Event::Key(key) if key.modifiers == KeyModifiers::CONTROL && key.code == KeyCode::Char('c') => {
+            KeyCode::Esc
+        }
         Event::Key(key) => key.code,
         _ => KeyCode::Null,
     })
@@ -56,8 +58,11 @@ fn draw(model: &Model, showing: &Showing, pace: &str) -> Result<()> {
     let grid = frame.grid();
     // A cell is two characters wide, or half a character high on a board too tall for that.
     let is_roomy = terminal::size()?.1 as usize >= grid.height + 5;
-    let colour = |x, y| rgb(grid.cell(x, y).map_or(colours::BACKGROUND, |cell| colours::of_cell(frame, cell)));
-    let end_line = |out: &mut Vec<u8>| queue!(out, ResetColor, Clear(ClearType::UntilNewLine), cursor::MoveToNextLine(1));
+    let colour =
+        |x, y| rgb(grid.cell(x, y).map_or(colours::BACKGROUND, |cell| colours::of_cell(frame, cell)));
+    let end_line = |out: &mut Vec<u8>| {
+        queue!(out, ResetColor, Clear(ClearType::UntilNewLine), cursor::MoveToNextLine(1))
+    };
 
     queue!(out, cursor::MoveTo(0, 0))?;
     for y in (0..grid.height).step_by(if is_roomy { 1 } else { 2 }) {
@@ -69,7 +74,8 @@ fn draw(model: &Model, showing: &Showing, pace: &str) -> Result<()> {
     }
     let best = best_action(&showing.values);
     let names = model.about.design.game.actions.names().iter().zip(&showing.values).enumerate();
-    let values = names.map(|(i, (name, value))| format!("{}{name} {value:<8.2}", if i == best { "▸" } else { " " }));
+    let values =
+        names.map(|(i, (name, value))| format!("{}{name} {value:<8.2}", if i == best { "▸" } else { " " }));
     for line in [String::new(), format!("{} ({pace})", showing.summary()), values.collect(), KEYS.into()] {
         queue!(out, Print(line))?;
         end_line(&mut out)?;

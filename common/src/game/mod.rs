@@ -75,7 +75,11 @@ impl Game {
     pub fn direction(&self, action: usize) -> Direction {
         let heading = self.frame.heading();
         let wanted = self.rules.actions.direction(action, heading);
-        if wanted == heading.reversed() && self.rules.reversal == Reversal::Ignored { heading } else { wanted }
+        if wanted == heading.reversed() && self.rules.reversal == Reversal::Ignored {
+            heading
+        } else {
+            wanted
+        }
     }
 
     pub fn collides(&self, action: usize) -> bool {

@@ -31,7 +31,11 @@ pub fn create(folder: &Path) -> Result<bool> {
     if present == sides.len() * FILES.len() {
         return Ok(false);
     }
-    ensure!(present == 0, "{} holds part of a set of credentials; empty it or name another", folder.display());
+    ensure!(
+        present == 0,
+        "{} holds part of a set of credentials; empty it or name another",
+        folder.display()
+    );
 
     let mut authority = certificate("snakepit-authority")?;
     authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));

@@ -21,7 +21,8 @@ impl Failure {
         } else if reason.contains("invalid size") {
             lasting("the learner expects TLS, so add `--credentials DIR/actor`")
         } else {
-            let refusals = [Code::FailedPrecondition, Code::InvalidArgument, Code::OutOfRange, Code::Unimplemented];
+            let refusals =
+                [Code::FailedPrecondition, Code::InvalidArgument, Code::OutOfRange, Code::Unimplemented];
             Self { reason, is_lasting: refusals.contains(&status.code()) }
         }
     }

@@ -102,7 +102,9 @@ impl Network {
             if pooled {
                 x = x.constant_pad_nd(PADDING[i]);
             }
-            x = x.conv2d(&weight.permute(CHANNELS_SECOND), Some(bias), [stride; 2], [0; 2], [1; 2], 1).relu_();
+            x = x
+                .conv2d(&weight.permute(CHANNELS_SECOND), Some(bias), [stride; 2], [0; 2], [1; 2], 1)
+                .relu_();
             if pooled && i == 0 {
                 x = x.max_pool2d([2; 2], [2; 2], [0; 2], [1; 2], true);
             }

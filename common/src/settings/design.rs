@@ -66,7 +66,8 @@ pub enum Actions {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ViewSettings {
-    /// What the network sees: a window that turns with the head, or an 84x84 picture.
+    /// What the network sees: a window that turns with the head, the same wrapped around at a third
+    /// of the size, or one of two 84x84 pictures.
     pub kind: ViewKind,
     /// How many frames it sees, oldest first. A new game repeats its first frame.
     #[schemars(range(min = 1, max = 16))]
@@ -77,6 +78,7 @@ pub struct ViewSettings {
 #[serde(rename_all = "kebab-case")]
 pub enum ViewKind {
     HeadCentred,
+    Wrapped,
     Grey,
     Binary,
 }
@@ -125,17 +127,23 @@ impl Design {
             "game.start_length is {}, but game.width leaves room for {longest}",
             self.game.start_length
         );
-        if self.view.kind == ViewKind::HeadCentred {
+        if !self.view.kind.is_picture() {
             ensure!(
                 self.game.actions == Actions::LeftStraightRight,
-                "view.kind \"head-centred\" turns with the snake, so game.actions must be \"left-straight-right\""
+                "this view.kind turns with the snake, so game.actions must be \"left-straight-right\""
             );
             ensure!(
                 self.network.convolutions == Convolutions::None,
-                "view.kind \"head-centred\" is not a picture, so network.convolutions must be \"none\""
+                "this view.kind is not a picture, so network.convolutions must be \"none\""
             );
         }
         Ok(())
+    }
+}
+
+impl ViewKind {
+    pub fn is_picture(self) -> bool {
+        matches!(self, Self::Grey | Self::Binary)
     }
 }
 

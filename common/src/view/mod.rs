@@ -5,7 +5,7 @@ mod head_centred;
 mod mirror;
 mod picture;
 
-use head_centred::HeadCentred;
+use head_centred::{HeadCentred, Window};
 pub use mirror::Mirror;
 use picture::{Picture, SIDE, Style};
 use tch::{Device, Kind, Tensor};
@@ -22,7 +22,8 @@ impl View {
     pub fn new(design: &Design, device: Device) -> Self {
         let grid = design.game.grid();
         match design.view.kind {
-            ViewKind::HeadCentred => Self::HeadCentred(HeadCentred::new(grid, device)),
+            ViewKind::HeadCentred => Self::HeadCentred(HeadCentred::new(Window::Whole, grid, device)),
+            ViewKind::Wrapped => Self::HeadCentred(HeadCentred::new(Window::Wrapped, grid, device)),
             ViewKind::Grey => Self::Picture(Picture::new(Style::Grey, grid, device)),
             ViewKind::Binary => Self::Picture(Picture::new(Style::Binary, grid, device)),
         }
@@ -31,7 +32,8 @@ impl View {
     /// How many numbers the network sees for one state.
     pub fn size(design: &Design) -> i64 {
         let each_frame = match design.view.kind {
-            ViewKind::HeadCentred => HeadCentred::size(design.game.grid()),
+            ViewKind::HeadCentred => Window::Whole.size(design.game.grid()),
+            ViewKind::Wrapped => Window::Wrapped.size(design.game.grid()),
             ViewKind::Grey | ViewKind::Binary => SIDE * SIDE,
         };
         each_frame * design.view.stack as i64
@@ -49,7 +51,7 @@ impl View {
     pub fn preview(&self, frames: &Tensor) -> Tensor {
         let seen = self.see(frames, Kind::Float).get(0);
         match self {
-            Self::HeadCentred(view) => view.preview(&seen.select(0, -1)),
+            Self::HeadCentred(view) => view.preview(&seen.get(-1)),
             Self::Picture(view) => view.preview(&seen.select(2, -1)),
         }
     }

@@ -25,11 +25,12 @@ use crate::service::Hub;
 const DEFAULT_PORTS: std::ops::Range<u16> = 8420..8520;
 const MAX_CURVE_POINTS: usize = 400;
 
-const ASSETS: [(&str, &str, &str); 5] = [
+const ASSETS: [(&str, &str, &str); 6] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/style.css", "text/css", include_str!("page/style.css")),
     ("/main.js", "text/javascript", include_str!("page/main.js")),
     ("/board.js", "text/javascript", include_str!("page/board.js")),
+    ("/text.js", "text/javascript", include_str!("page/text.js")),
     ("/charts.js", "text/javascript", include_str!("page/charts.js")),
 ];
 
@@ -38,7 +39,8 @@ pub async fn bind(address: Option<&Address>) -> Result<TcpListener> {
     let bound = match address {
         Some(address) => TcpListener::bind(address.to_string()).await,
         None => {
-            let candidates: Vec<_> = DEFAULT_PORTS.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port))).collect();
+            let candidates: Vec<_> =
+                DEFAULT_PORTS.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port))).collect();
             TcpListener::bind(candidates.as_slice()).await
         }
     };
@@ -53,7 +55,11 @@ struct Dashboard {
 
 type Shared = State<Arc<Dashboard>>;
 
-pub(crate) async fn serve(listener: TcpListener, hub: Arc<Hub>, rows: watch::Receiver<Vec<Row>>) -> Result<()> {
+pub(crate) async fn serve(
+    listener: TcpListener,
+    hub: Arc<Hub>,
+    rows: watch::Receiver<Vec<Row>>,
+) -> Result<()> {
     let mut router = Router::new()
         .route("/api/status", get(status))
         .route("/api/curves", get(curves))

@@ -43,7 +43,8 @@ pub fn encode(status: StatusReply) -> Result<String, std::fmt::Error> {
     for (field, name, help) in COUNTERS {
         registry.register(name, help, ConstCounter::new(number(field).unwrap_or_default()));
     }
-    for (name, help, value) in GAUGES.into_iter().filter_map(|(name, help)| Some((name, help, number(name)?))) {
+    for (name, help, value) in GAUGES.into_iter().filter_map(|(name, help)| Some((name, help, number(name)?)))
+    {
         registry.register(name, help, ConstGauge::new(value));
     }
     for (name, help, reading) in ACTOR_GAUGES {

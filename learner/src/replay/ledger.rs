@@ -159,10 +159,12 @@ impl Ring {
     /// Sums the rewards of all that wait, up to `next`, or to the game's end if there is none.
     fn complete_first(&mut self, waiting: &mut VecDeque<Waiting>, next: Option<Waiting>) {
         let gamma = self.settings.update.gamma as f32;
-        let (reward, discount) = waiting
-            .iter()
-            .fold((0.0, 1.0), |(sum, discount), later| (sum + discount * later.step.reward, discount * gamma));
-        let Some(first) = waiting.pop_front().filter(|first| self.holds(first.oldest_in_stack)) else { return };
+        let (reward, discount) = waiting.iter().fold((0.0, 1.0), |(sum, discount), later| {
+            (sum + discount * later.step.reward, discount * gamma)
+        });
+        let Some(first) = waiting.pop_front().filter(|first| self.holds(first.oldest_in_stack)) else {
+            return;
+        };
         let (next, discount) = next.map_or((first, 0.0), |next| (next, discount));
 
         let error = (reward + discount * next.step.best_value - first.step.taken_value).abs().min(MAX_ERROR);
@@ -175,7 +177,8 @@ impl Ring {
     fn set(&mut self, slot: usize, transition: Transition) {
         let was_drawable = self.transitions[slot].priority > 0.0;
         if was_drawable || transition.priority > 0.0 {
-            self.drawable = self.drawable + usize::from(transition.priority > 0.0) - usize::from(was_drawable);
+            self.drawable =
+                self.drawable + usize::from(transition.priority > 0.0) - usize::from(was_drawable);
             self.transitions[slot] = transition;
             self.changed.push(slot as i64);
         }

@@ -124,7 +124,8 @@ impl Replay {
         let (ring, staged) = (&mut self.ledger.ring, std::mem::take(&mut self.staged));
         if let count @ 1.. = staged.actions.len() as i64 {
             let first = ring.slot(ring.written - count as u64) as i64;
-            let write = |column: &Tensor, rows: Tensor| column.narrow(0, first, count).copy_(&rows.view([count, -1]));
+            let write =
+                |column: &Tensor, rows: Tensor| column.narrow(0, first, count).copy_(&rows.view([count, -1]));
             write(&self.frames, Tensor::from_slice(&staged.frames));
             write(&self.stacks, Tensor::from_slice(&staged.stacks));
             write(&self.actions, Tensor::from_slice(&staged.actions));
@@ -167,7 +168,8 @@ impl Replay {
     pub fn reprioritise(&mut self, slots: &Tensor, errors: &Tensor) {
         let replay = self.settings.replay;
         if replay.is_prioritised() {
-            let priorities = (errors.abs() + replay.priority_floor).pow_tensor_scalar(replay.priority_exponent);
+            let priorities =
+                (errors.abs() + replay.priority_floor).pow_tensor_scalar(replay.priority_exponent);
             // A slot may have been overwritten since it was drawn, and must not come back to life.
             let drawable = self.sampler.priorities().take(slots).sign();
             self.sampler.set(slots, &(priorities * drawable));

@@ -17,14 +17,19 @@ impl Replay {
             tensors.insert_copy(name, &column.narrow(0, 0, filled));
         }
         tensors.insert_copy("replay.priorities", &self.sampler.priorities().narrow(0, 0, filled));
-        tensors.insert("replay.successors", Tensor::from_slice(&self.ledger.ring.successors[..filled as usize]));
+        tensors
+            .insert("replay.successors", Tensor::from_slice(&self.ledger.ring.successors[..filled as usize]));
     }
 
     /// `written` is the number of steps that the saved replay had taken in.
     pub fn restore(&mut self, tensors: &mut Tensors, written: u64) -> Result<()> {
         let filled = self.filled(written);
         for (name, column) in self.columns() {
-            column.narrow(0, 0, filled).copy_(&tensors.take(name, column.kind(), &[filled, column.size()[1]])?);
+            column.narrow(0, 0, filled).copy_(&tensors.take(
+                name,
+                column.kind(),
+                &[filled, column.size()[1]],
+            )?);
         }
         let priorities = tensors.take("replay.priorities", Kind::Float, &[filled])?;
         let successors = tensors.take("replay.successors", Kind::Int, &[filled])?;
@@ -47,6 +52,7 @@ impl Replay {
         let (capacity, area) = (self.settings.replay.capacity as f64, self.settings.game.grid().area());
         let field = |field| self.frames.select(1, (area + field as usize) as i64);
         let ranges = [
+            (&self.frames.narrow(1, 0, area as i64), 0.0..area as f64),
             (&field(Field::Head), 0.0..area as f64),
             (&field(Field::Apple), 0.0..area as f64),
             (&field(Field::Heading), 0.0..4.0),

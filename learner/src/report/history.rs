@@ -36,8 +36,11 @@ impl History {
     pub fn open(folder: &Path, steps: u64) -> Result<Self> {
         let path = folder.join("metrics.jsonl");
         let text = if path.exists() { fs_err::read(&path)? } else { Vec::new() };
-        let rows = text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Row>(line).ok());
-        let rows: Vec<Row> = rows.filter(|row| row.get("steps").and_then(Value::as_u64).is_some_and(|at| at <= steps)).collect();
+        let rows =
+            text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Row>(line).ok());
+        let rows: Vec<Row> = rows
+            .filter(|row| row.get("steps").and_then(Value::as_u64).is_some_and(|at| at <= steps))
+            .collect();
         replace_file(&path, rows.iter().map(line).collect::<String>().as_bytes(), None)?;
         let mut file = fs_err::OpenOptions::new().append(true).open(path)?;
         let mut events = Events::replace(folder, &rows)?;

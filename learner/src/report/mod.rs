@@ -92,7 +92,9 @@ impl Reporter {
             progress,
             seconds_left: match settings.run.budget {
                 Budget::Time(budget) => Some((budget.as_secs_f64() - seconds).max(0.0)),
-                Budget::Steps(budget) => (steps_per_second > 0.0).then(|| budget.saturating_sub(steps) as f64 / steps_per_second),
+                Budget::Steps(budget) => {
+                    (steps_per_second > 0.0).then(|| budget.saturating_sub(steps) as f64 / steps_per_second)
+                }
             },
             steps_per_second,
             updates_per_second: self.update_rate.measure(updates),

@@ -49,7 +49,11 @@ impl Events {
     pub fn replace(folder: &Path, rows: &[Row]) -> io::Result<Self> {
         for entry in fs_err::read_dir(folder)? {
             let entry = entry?;
-            if entry.file_name().to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX)) {
+            if entry
+                .file_name()
+                .to_str()
+                .is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
+            {
                 fs_err::remove_file(entry.path())?;
             }
         }
@@ -57,14 +61,19 @@ impl Events {
         let path = folder.join(format!("{PREFIX}{now:.3}{SUFFIX}"));
         let file = fs_err::OpenOptions::new().create(true).append(true).open(path)?;
         let mut events = Self { file, origin: now - rows.last().map_or(0.0, |row| number(row, "seconds")) };
-        events.write(&Event { wall_time: events.origin, file_version: Some("brain.Event:2".into()), ..Event::default() })?;
+        events.write(&Event {
+            wall_time: events.origin,
+            file_version: Some("brain.Event:2".into()),
+            ..Event::default()
+        })?;
         rows.iter().try_for_each(|row| events.add(row))?;
         Ok(events)
     }
 
     pub fn add(&mut self, row: &Row) -> io::Result<()> {
         let names = row.keys().filter(|name| *name != "steps");
-        let values = names.map(|name| Scalar { tag: name.clone(), value: Some(number(row, name) as f32) }).collect();
+        let values =
+            names.map(|name| Scalar { tag: name.clone(), value: Some(number(row, name) as f32) }).collect();
         self.write(&Event {
             wall_time: self.origin + number(row, "seconds"),
             step: number(row, "steps") as u64,
@@ -74,7 +83,8 @@ impl Events {
     }
 
     fn write(&mut self, event: &Event) -> io::Result<()> {
-        let checksum = |bytes: &[u8]| crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes();
+        let checksum =
+            |bytes: &[u8]| crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes();
         let data = event.encode_to_vec();
         let length = (data.len() as u64).to_le_bytes();
         append(&mut self.file, &[&length[..], &checksum(&length), &data, &checksum(&data)].concat())

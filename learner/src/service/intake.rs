@@ -43,7 +43,8 @@ impl Intake {
 
         self.boards.resize(count, None);
         let frames = Vec::with_capacity(count * Frame::size(self.settings.game.grid()));
-        let mut checked = Checked { moves: Moves { steps: Vec::with_capacity(count), frames }, scores: Vec::new() };
+        let mut checked =
+            Checked { moves: Moves { steps: Vec::with_capacity(count), frames }, scores: Vec::new() };
         let mut bytes = tick.frames.as_slice();
         for game in 0..count {
             self.check_game(tick, game, &mut bytes, &mut checked).with_context(|| format!("game {game}"))?;
@@ -52,7 +53,13 @@ impl Intake {
         Ok(checked)
     }
 
-    fn check_game(&mut self, tick: &Tick, game: usize, bytes: &mut &[u8], checked: &mut Checked) -> Result<()> {
+    fn check_game(
+        &mut self,
+        tick: &Tick,
+        game: usize,
+        bytes: &mut &[u8],
+        checked: &mut Checked,
+    ) -> Result<()> {
         let rules = &self.settings.game;
         let (frame, starts_game) = codec::decode(rules.grid(), self.boards[game].take(), bytes)?;
         let (bits, reward) = (tick.moves[game], tick.rewards[game]);
@@ -75,8 +82,8 @@ impl Intake {
         if ends_game && bits & move_bits::PRACTICE == 0 {
             checked.scores.push(score as u16 + u16::from(ending == WON));
         }
-        let [taken_value, best_value] =
-            [&tick.taken_values, &tick.best_values].map(|values| values.get(game).copied().unwrap_or_default());
+        let [taken_value, best_value] = [&tick.taken_values, &tick.best_values]
+            .map(|values| values.get(game).copied().unwrap_or_default());
         checked.moves.steps.push(Step { starts_game, action, reward, ends_game, taken_value, best_value });
         checked.moves.frames.extend_from_slice(frame.values());
         self.boards[game] = (!ends_game).then_some(frame);

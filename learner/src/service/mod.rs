@@ -15,7 +15,9 @@ pub use server::Listener;
 pub(crate) use server::serve;
 use snakepit_common::settings::Settings;
 use snakepit_proto::learner_server::Learner;
-use snakepit_proto::{ActorMessage, LearnerMessage, StatusReply, StatusRequest, WeightsChunk, WeightsRequest};
+use snakepit_proto::{
+    ActorMessage, LearnerMessage, StatusReply, StatusRequest, WeightsChunk, WeightsRequest,
+};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_stream::{Stream, wrappers::ReceiverStream};
 use tokio_util::sync::CancellationToken;
@@ -85,14 +87,21 @@ impl Learner for Service {
     type PlayStream = ReceiverStream<Result<LearnerMessage, Status>>;
     type WeightsStream = Pin<Box<dyn Stream<Item = Result<WeightsChunk, Status>> + Send>>;
 
-    async fn play(&self, request: Request<Streaming<ActorMessage>>) -> Result<Response<Self::PlayStream>, Status> {
+    async fn play(
+        &self,
+        request: Request<Streaming<ActorMessage>>,
+    ) -> Result<Response<Self::PlayStream>, Status> {
         let place = self.0.places.clone().try_acquire_owned();
-        let place = place.map_err(|_| Status::resource_exhausted(format!("{MAX_ACTORS} actors are connected")))?;
+        let place =
+            place.map_err(|_| Status::resource_exhausted(format!("{MAX_ACTORS} actors are connected")))?;
         let address = server::peer_address(&request);
         Ok(Response::new(play::start(self.0.clone(), request.into_inner(), address, place)))
     }
 
-    async fn weights(&self, request: Request<WeightsRequest>) -> Result<Response<Self::WeightsStream>, Status> {
+    async fn weights(
+        &self,
+        request: Request<WeightsRequest>,
+    ) -> Result<Response<Self::WeightsStream>, Status> {
         let WeightsRequest { incarnation, newer_than } = request.into_inner();
         if incarnation != self.0.incarnation {
             return Err(Status::not_found("the learner has restarted"));

@@ -42,7 +42,8 @@ impl Roster {
         let id = state.last_id;
         let (grant, grants) = watch::channel(Grant { steps: state.steps, ..Grant::default() });
         let status = ActorStatus { id, name, address, ..ActorStatus::default() };
-        let seat = Seat { grant, status, weights_version: None, last_seen: Instant::now(), rate: Rate::default() };
+        let seat =
+            Seat { grant, status, weights_version: None, last_seen: Instant::now(), rate: Rate::default() };
         state.seats.insert(id, seat);
         state.deal();
         (id, grants)
@@ -72,7 +73,8 @@ impl Roster {
         let mut state = self.state();
         state.steps = steps;
         if let Some(seat) = state.seats.get(&id) {
-            seat.grant.send_modify(|grant| *grant = Grant { ticks_taken: grant.ticks_taken + 1, steps, ..*grant });
+            seat.grant
+                .send_modify(|grant| *grant = Grant { ticks_taken: grant.ticks_taken + 1, steps, ..*grant });
         }
     }
 

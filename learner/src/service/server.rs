@@ -39,7 +39,8 @@ impl Listener {
             server = server.tls_config(credentials::for_learner(folder)?).with_context(invalid)?;
         }
         let socket = TcpListener::bind(contact.address.to_string()).await;
-        let socket = socket.with_context(|| format!("cannot listen on {}; choose another with --listen", contact.address))?;
+        let socket = socket
+            .with_context(|| format!("cannot listen on {}; choose another with --listen", contact.address))?;
         Ok(Self { socket, server })
     }
 
@@ -49,7 +50,11 @@ impl Listener {
 }
 
 /// Serves the network's actors and `train`'s own, until the future is dropped.
-pub async fn serve(hub: Arc<Hub>, listener: Option<Listener>, local: mpsc::UnboundedReceiver<UnixStream>) -> Result<()> {
+pub async fn serve(
+    hub: Arc<Hub>,
+    listener: Option<Listener>,
+    local: mpsc::UnboundedReceiver<UnixStream>,
+) -> Result<()> {
     let routes = routes(hub).await?;
     let local = UnboundedReceiverStream::new(local).map(|socket| {
         socket.set_nonblocking(true)?;
@@ -110,7 +115,11 @@ impl Connected for Counted {
 }
 
 impl AsyncRead for Counted {
-    fn poll_read(mut self: Pin<&mut Self>, task: &mut TaskContext, into: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        task: &mut TaskContext,
+        into: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         Pin::new(&mut self.stream).poll_read(task, into)
     }
 }

@@ -27,7 +27,8 @@ pub fn check_changes(saved: &Settings, wanted: &Settings) -> Result<()> {
         let (old, new) = (key.value_in(&saved), key.value_in(&wanted));
         if old != new {
             let is_fixed = FIXED.iter().any(|fixed| key.name.starts_with(fixed));
-            if is_fixed { &mut refused } else { &mut accepted }.push(format!("{} from {old} to {new}", key.name));
+            if is_fixed { &mut refused } else { &mut accepted }
+                .push(format!("{} from {old} to {new}", key.name));
         }
     }
     ensure!(

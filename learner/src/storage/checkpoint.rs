@@ -37,7 +37,8 @@ impl Checkpoint {
     /// The newest sound checkpoint in the folder; `None` if there has never been one.
     pub fn load(folder: &Path) -> Result<Option<Self>> {
         let mut damaged: Vec<(PathBuf, anyhow::Error)> = Vec::new();
-        for path in [NEWEST, PREVIOUS].map(|name| folder.join(name)).into_iter().filter(|path| path.exists()) {
+        for path in [NEWEST, PREVIOUS].map(|name| folder.join(name)).into_iter().filter(|path| path.exists())
+        {
             match FORMAT.read(&path).and_then(|bytes| Self::decode(&bytes)) {
                 Ok(checkpoint) => {
                     for (path, error) in damaged {
@@ -54,7 +55,10 @@ impl Checkpoint {
             }
         }
         let Some((path, error)) = damaged.first() else { return Ok(None) };
-        bail!("cannot use {}: {error:#}. There is no sound older one; choose another --run-dir", path.display())
+        bail!(
+            "cannot use {}: {error:#}. There is no sound older one; choose another --run-dir",
+            path.display()
+        )
     }
 
     fn write(&self, folder: &Path) -> Result<()> {
@@ -102,3 +106,6 @@ impl Drop for Writer {
         self.wait();
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -63,7 +63,11 @@ impl RunFolder {
     }
 
     pub fn write_summary(&self, summary: &Summary) -> Result<()> {
-        replace_file(&self.path.join(SUMMARY), (serde_json::to_string_pretty(summary)? + "\n").as_bytes(), None)
+        replace_file(
+            &self.path.join(SUMMARY),
+            (serde_json::to_string_pretty(summary)? + "\n").as_bytes(),
+            None,
+        )
     }
 
     /// A summary marks a finished run, so it goes when the run is extended.

@@ -17,13 +17,17 @@ pub struct Adam {
     /// A scalar.
     pub rate: Tensor,
     epsilon: f64,
+    /// Added to each squared gradient. It is far too small to matter, but MKL's square root is
+    /// eight times slower on the zeros that dead units would leave.
+    floor: Tensor,
 }
 
 impl Adam {
     pub fn new(parameters: &Tensor, epsilon: f64) -> Self {
         let scalar = || Tensor::scalar_tensor(0.0, (Kind::Double, parameters.device()));
         let (first_moment, second_moment) = (parameters.zeros_like(), parameters.zeros_like());
-        Self { first_moment, second_moment, steps: scalar(), rate: scalar(), epsilon }
+        let floor = Tensor::scalar_tensor(1e-30, (Kind::Float, parameters.device()));
+        Self { first_moment, second_moment, steps: scalar(), rate: scalar(), epsilon, floor }
     }
 
     /// `gradient` is the whole gradient in consecutive parts, each in any precision.
@@ -35,15 +39,19 @@ impl Adam {
         let scale = (-unbiased(BETA1) / (&self.rate * &root)).to_kind(Kind::Float);
         let epsilon = (root * self.epsilon).to_kind(Kind::Float);
 
-        let piece = if parameters.device() == Device::Cpu { CPU_PIECE * i64::from(tch::get_num_threads()) } else { parameters.size()[0] };
+        let piece = if parameters.device() == Device::Cpu {
+            CPU_PIECE * i64::from(tch::get_num_threads())
+        } else {
+            parameters.size()[0]
+        };
         let mut start = 0;
         for gradient in gradient.iter().flat_map(|part| part.split(piece, 0)) {
             let length = gradient.size()[0];
             let [mut parameters, mut first, mut second] =
                 [parameters, &self.first_moment, &self.second_moment].map(|all| all.narrow(0, start, length));
-            let mut scratch = gradient.to_dtype(Kind::Float, false, true);
+            let scratch = gradient.to_dtype(Kind::Float, false, true);
             let _ = first.lerp_(&scratch, 1.0 - BETA1);
-            let _ = second.lerp_(&scratch.square_(), 1.0 - BETA2);
+            let _ = second.lerp_(&self.floor.addcmul_out(&scratch, &scratch, &scratch), 1.0 - BETA2);
             let _ = parameters.addcdiv_(&first, &second.sqrt_out(&scratch).g_add_(&epsilon).g_mul_(&scale));
             start += length;
         }
@@ -66,7 +74,8 @@ mod tests {
         let mut reference = nn::Adam { eps: 1e-6, ..nn::Adam::default() }.build(&store, 0.0).unwrap();
         let mut adam = Adam::new(&ours, 1e-6);
         for step in 1..=30 {
-            let (gradient, rate) = (wave(0.37 * f64::from(step)) * (wave(0.01) * 10.0 - 8.0).exp(), 0.1 / f64::from(step));
+            let (gradient, rate) =
+                (wave(0.37 * f64::from(step)) * (wave(0.01) * 10.0 - 8.0).exp(), 0.1 / f64::from(step));
             reference.set_lr(rate);
             reference.backward_step(&(&theirs * &gradient).sum(Kind::Float));
             let _ = adam.rate.fill_(rate);

@@ -167,7 +167,8 @@ impl Engine {
     fn settled_student(&mut self) -> Result<MutexGuard<'_, Student>> {
         self.collect(true)?;
         let student = lock(&self.student);
-        let sound = is_finite(&self.totals) && saved_state(&student).iter().all(|(_, tensor)| is_finite(tensor));
+        let sound =
+            is_finite(&self.totals) && saved_state(&student).iter().all(|(_, tensor)| is_finite(tensor));
         ensure!(sound, DIVERGED);
         Ok(student)
     }

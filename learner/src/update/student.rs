@@ -46,7 +46,8 @@ impl Student {
         let inputs = [leaves.hidden.set_requires_grad(true), leaves.head.set_requires_grad(true)];
         let q = self.network.forward(&leaves, &batch.seen);
         let values = maths::value_of(&q, &batch.actions);
-        let targets = batch.targets - maths::action_gaps(&q.detach(), &batch.actions) * self.settings.action_gap;
+        let targets =
+            batch.targets - maths::action_gaps(&q.detach(), &batch.actions) * self.settings.action_gap;
         let loss = maths::loss(self.settings.loss, &values, &targets, &batch.importance);
 
         self.adam.step(&self.parameters, &Tensor::run_backward(&[&loss], &inputs, false, false));

@@ -50,7 +50,12 @@ impl Teacher {
         let chooser = (update.double && has_target_network).then(|| self.network.forward(online, &next));
         Batch {
             seen: self.view.see(&sample.frames, kind),
-            targets: maths::targets(&sample.rewards, &sample.discounts, chooser.as_ref().unwrap_or(&judge), &judge),
+            targets: maths::targets(
+                &sample.rewards,
+                &sample.discounts,
+                chooser.as_ref().unwrap_or(&judge),
+                &judge,
+            ),
             importance: maths::importance(&sample.priorities, self.settings.replay.priority_correction),
             actions: sample.actions,
             slots: sample.slots,

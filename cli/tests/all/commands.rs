@@ -1,0 +1,71 @@
+use crate::harness::{FIXTURE, Scratch, TINY, number};
+
+#[test]
+fn eval_reports_what_its_transcripts_hold() {
+    let scratch = Scratch::new();
+    let report =
+        scratch.json(&format!("eval {FIXTURE} --games 50 --seed 9 --json --transcripts games.jsonl"));
+    let games = scratch.json_lines("games.jsonl");
+    assert_eq!(games.iter().map(|game| number(&game["score"])).sum::<f64>() / 50.0, report["mean_score"]);
+    assert_eq!(games.iter().filter(|game| game["end"] == "won").count() as f64 / 50.0, report["win_rate"]);
+    assert_eq!(games[0]["snake"], serde_json::json!([[2, 2], [1, 2]]));
+
+    let moves = games[0]["moves"].as_str().unwrap().len();
+    let printed = scratch.run(&format!("record {FIXTURE} --seed 9 --view --out game.gif"));
+    assert!(printed.contains(&format!("score {} in {moves} moves", games[0]["score"])), "{printed}");
+    let mut gif = gif::Decoder::new(std::fs::File::open(scratch.path("game.gif")).unwrap()).unwrap();
+    assert_eq!(std::iter::from_fn(|| gif.read_next_frame().unwrap().map(drop)).count(), moves + 1);
+}
+
+#[test]
+fn mistakes_are_refused_before_any_work() {
+    let scratch = Scratch::new();
+    std::fs::write(scratch.path("notes.txt"), "not a model").unwrap();
+    let cases = [
+        ("train --device cuda:99", "GPU"),
+        ("train --set replay.capasity=9", "did you mean replay.capacity"),
+        ("train --set replay.capacity=1e9 --set game.width=32 --set game.height=32", "lower replay.capacity"),
+        ("train --steps 5m", "whole number of steps"),
+        ("train --config missing.toml", "missing.toml"),
+        ("actor --learner nowhere", "HOST:PORT"),
+        ("eval notes.txt", "not a snakepit-model file"),
+        ("eval .", "best.safetensors"),
+        (&format!("eval {FIXTURE}/checkpoint.safetensors"), "not a snakepit-model file"),
+        (&format!("export {FIXTURE} --out missing/policy.pt"), "cannot write"),
+        (&format!("watch {FIXTURE}"), "needs a terminal"),
+    ];
+    for (arguments, because) in cases {
+        scratch.refuses(arguments, because);
+    }
+    assert!(!scratch.path("runs").exists());
+}
+
+#[test]
+fn every_commands_help_has_an_example_and_completes() {
+    let scratch = Scratch::new();
+    let (help, completions) = (scratch.run("--help"), scratch.run("completions bash"));
+    let listed =
+        help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.starts_with("  help"));
+    let commands: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
+    assert_eq!(commands.len(), 11);
+    for command in commands {
+        assert!(scratch.run(&format!("{command} --help")).contains(&format!("snakepit {command} ")));
+        assert!(scratch.run(&format!("{command} -h")).contains("Example:") && completions.contains(command));
+    }
+}
+
+#[test]
+fn the_log_can_be_json_and_two_runs_get_two_dashboards() {
+    let scratch = Scratch::new();
+    let options = |folder| TINY.replace("--run-dir run --dashboard off", &format!("--run-dir {folder}"));
+    let runs = ["a", "b"].map(|folder| scratch.start(&format!("train {} --log json", options(folder))));
+    let [first, second] = [&runs[0], &runs[1]].map(|run| run.wait_for_log("dashboard at http://127.0.0.1:"));
+    assert_ne!(first, second);
+    runs[0].wait_for_log("steps_per_second");
+    let lines: Vec<serde_json::Value> =
+        runs[0].log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(
+        lines.last().unwrap()["actors"],
+        lines.iter().filter(|line| line.to_string().contains("joined")).count()
+    );
+}

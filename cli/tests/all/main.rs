@@ -1,0 +1,9 @@
+//! The binary as users run it: real processes, and real sockets on loopback.
+
+mod access;
+mod bad_actors;
+mod commands;
+mod faults;
+mod harness;
+mod resume;
+mod training;

@@ -1,0 +1,96 @@
+use std::fs;
+
+use rustix::process::Signal;
+
+use crate::harness::{FIXTURE, Scratch, TINY, eventually, number};
+
+fn steps(scratch: &Scratch) -> f64 {
+    number(&scratch.json_lines("run/summary.json")[0]["steps"])
+}
+
+#[test]
+fn a_stopped_or_killed_run_carries_on_with_no_repeated_rows() {
+    let scratch = Scratch::new();
+    let command = format!("train {TINY} --time 7s --set checkpoint.interval=700ms");
+    let rows =
+        || fs::read_to_string(scratch.path("run/metrics.jsonl")).map_or(0, |text| text.lines().count());
+    for (signal, wanted_rows) in [(Signal::INT, 1), (Signal::KILL, 3), (Signal::TERM, 4)] {
+        let mut train = scratch.start(&command);
+        train.wait_for_log("joined");
+        eventually("metrics", || (rows() >= wanted_rows).then_some(()));
+        train.signal(signal);
+        assert_eq!(train.exit().success(), signal != Signal::KILL);
+        assert!(!scratch.path("run/summary.json").exists());
+    }
+    let mut last = scratch.start(&command);
+    assert!(last.wait_for_log("resuming run at step ").parse::<u64>().unwrap() > 0);
+    last.succeed();
+    for pair in scratch.json_lines("run/metrics.jsonl").windows(2) {
+        let [before, after] = [&pair[0], &pair[1]].map(|row| |field: &str| number(&row[field]));
+        assert!(after("steps") > before("steps") && after("seconds") >= before("seconds"));
+        assert!(after("epsilon") <= before("epsilon") && after("learning_rate") <= before("learning_rate"));
+    }
+}
+
+#[test]
+fn a_finished_run_stays_finished_until_its_budget_grows() {
+    let scratch = Scratch::new();
+    let printed = scratch.run(&format!("train {TINY} --steps 3000"));
+    let model = fs::read(scratch.path("run/best.safetensors")).unwrap();
+    assert_eq!(scratch.run(&format!("train {TINY} --steps 3000")), printed);
+    assert_eq!(fs::read(scratch.path("run/best.safetensors")).unwrap(), model);
+
+    scratch.run(&format!(
+        "train {TINY} --steps 6000 --set update.learning_rate=0.5e-3 --set update.final_rate_share=1"
+    ));
+    assert!((6000.0..6064.0).contains(&steps(&scratch)));
+    assert_eq!(scratch.json_lines("run/metrics.jsonl").last().unwrap()["learning_rate"], 0.5e-3);
+    let settings = scratch.read("run/config.toml");
+    scratch.refuses(&format!("train {TINY} --set update.gamma=0.5"), "update.gamma from 0.997 to 0.5");
+    assert_eq!(scratch.read("run/config.toml"), settings);
+}
+
+#[test]
+fn a_damaged_checkpoint_gives_way_to_the_previous_one_and_no_model_is_overwritten() {
+    let scratch = Scratch::new();
+    let damage = |name: &str| {
+        let mut bytes = fs::read(scratch.path(name)).unwrap();
+        *bytes.last_mut().unwrap() ^= 1;
+        fs::write(scratch.path(name), bytes).unwrap();
+    };
+    scratch.run(&format!("train {TINY} --steps 3000"));
+    let earlier = steps(&scratch);
+    scratch.run(&format!("train {TINY} --steps 4000"));
+    damage("run/checkpoint.safetensors");
+    let mut train = scratch.start(&format!("train {TINY} --steps 5000"));
+    train.succeed();
+    assert!(train.log().contains("wrong checksum") && train.log().contains(&format!("at step {earlier}")));
+
+    let checkpoints = ["run/checkpoint.safetensors", "run/checkpoint.previous.safetensors"];
+    checkpoints.into_iter().for_each(damage);
+    scratch.refuses(&format!("train {TINY}"), "no sound older one");
+    checkpoints.iter().for_each(|name| fs::remove_file(scratch.path(name)).unwrap());
+    scratch.refuses(&format!("train {TINY}"), "an earlier run's model");
+}
+
+#[test]
+fn a_second_learner_on_the_same_folder_is_refused() {
+    let scratch = Scratch::new();
+    let _first = scratch.learner("");
+    scratch.refuses(&format!("train {TINY}"), "another learner is using run");
+}
+
+/// The promise that stored runs open in every later release.
+#[test]
+fn a_run_of_format_1_evaluates_and_resumes() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("run")).unwrap();
+    for name in ["best.safetensors", "checkpoint.safetensors", "config.toml"] {
+        fs::copy(format!("{FIXTURE}/{name}"), scratch.path("run").join(name)).unwrap();
+    }
+    assert!(number(&scratch.json("eval run --json")["mean_score"]) > 10.0);
+    // Without the model, the result can only come from the checkpoint's weights.
+    fs::remove_file(scratch.path("run/best.safetensors")).unwrap();
+    scratch.run("train --run-dir run --config run/config.toml --steps 1_005_000");
+    assert!(number(&scratch.json("eval run --json")["mean_score"]) > 10.0);
+}

@@ -1,0 +1,62 @@
+use crate::harness::{Scratch, TINY, actor_count, number};
+
+#[test]
+fn train_learns_a_small_board_within_a_step_budget() {
+    let scratch = Scratch::new();
+    let options = "--steps 300_000 --actors 2 --set network.width=128 --set update.target_sync_steps=3000 --set evaluation.final_games=200";
+    let mut train = scratch.start(&format!("train {TINY} {options}"));
+    let printed = train.succeed();
+    assert!(train.log().contains(" on cpu, ") && printed.contains("run/best.safetensors"));
+
+    let (summary, report) =
+        (&scratch.json_lines("run/summary.json")[0], scratch.json("eval run --games 200 --json"));
+    // Random play scores under 1 of the 14.
+    assert!(number(&report["mean_score"]) > 9.0, "{report}");
+    assert_eq!(report["mean_score"], summary["result"]["mean_score"]);
+    let steps = number(&summary["steps"]);
+    assert!((300_000.0..300_064.0).contains(&steps));
+    assert_eq!(number(&summary["updates"]), ((steps - 1000.0) / 128.0).floor());
+}
+
+#[test]
+fn every_preset_trains_and_its_model_evaluates() {
+    for (preset, batch) in
+        [("quick", 64), ("perfect", 64), ("pixels", 8), ("classic-ddqn", 8), ("classic-dqn", 8)]
+    {
+        let scratch = Scratch::new();
+        scratch.run(&format!(
+            "train --preset {preset} --device cpu --steps 400 --set replay.warmup_steps=300 --set replay.capacity=2000 \
+             --set actors.games=8 --set update.batch_size={batch} --set update.steps_per_update=20 \
+             --set evaluation.final_games=2 --set game.patience=5"
+        ));
+        assert_eq!(scratch.json_lines(&format!("runs/{preset}/summary.json"))[0]["updates"], 5, "{preset}");
+        assert_eq!(scratch.json(&format!("eval runs/{preset} --games 3 --json"))["games"], 3);
+    }
+}
+
+#[test]
+fn a_learner_shares_its_games_between_separate_actors_which_exit_when_it_finishes() {
+    let scratch = Scratch::new();
+    let (mut learner, address) = scratch.learner("--time 8s");
+    assert_eq!(scratch.status(&address, |_| true)["phase"], "waiting for actors");
+    let mut actors = ["--name solo", "--name pair --count 2"]
+        .map(|options| scratch.start(&format!("actor --learner {address} {options}")));
+
+    let status = scratch.status(&address, |status| {
+        actor_count(status) == 3 && (0..3).all(|i| number(&status["actors"][i]["steps"]) > 2000.0)
+    });
+    let field = |name| (0..3).map(|i| number(&status["actors"][i][name])).sum::<f64>();
+    assert_eq!(field("games"), 64.0);
+    assert!(field("bytes_received") / field("steps") < 32.0);
+    assert!(scratch.run(&format!("status --learner {address}")).contains("pair-2"));
+    actors.iter_mut().for_each(|actor| drop(actor.succeed()));
+    assert!(learner.succeed().contains("fresh games"));
+}
+
+#[test]
+fn a_model_larger_than_one_grpc_message_reaches_the_actors() {
+    let scratch = Scratch::new();
+    scratch
+        .run(&format!("train {TINY} --steps 1500 --set network.width=1600 --set evaluation.final_games=1"));
+    assert!(std::fs::metadata(scratch.path("run/best.safetensors")).unwrap().len() / 2 > 4 << 20);
+}

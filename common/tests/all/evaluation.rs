@@ -1,0 +1,71 @@
+use std::collections::{BTreeMap, VecDeque};
+
+use snakepit_common::evaluation::{Evaluation, Transcript};
+use snakepit_common::game::End;
+use snakepit_common::model::Model;
+use tch::Kind;
+
+use crate::model_file::fixture;
+
+fn play(model: &Model, seed: u64, threads: usize) -> BTreeMap<usize, Transcript> {
+    let (design, mut games) = (&model.about.design, BTreeMap::new());
+    let evaluation = Evaluation { design, kind: Kind::Float, games: 60, seed, threads, cancelled: &|| false };
+    evaluation
+        .play(&model.parameters, |number, game| games.insert(number, game).map_or(Ok(()), Err))
+        .unwrap();
+    games
+}
+
+/// The standard rules, written again the obvious way.
+fn referee(game: &Transcript) -> (usize, End) {
+    let (mut snake, mut score) = (VecDeque::from(game.snake.clone()), 0);
+    for (letter, number) in game.moves.chars().zip(1..) {
+        let [x, y] = snake[0];
+        let to = match letter {
+            'U' => [x, y.wrapping_sub(1)],
+            'D' => [x, y + 1],
+            'L' => [x.wrapping_sub(1), y],
+            _ => [x + 1, y],
+        };
+        let end = if to[0] >= game.width || to[1] >= game.height {
+            Some(End::Wall)
+        } else if snake.contains(&to) {
+            Some(End::Body)
+        } else if number > 100 * (snake.len() + 1) {
+            Some(End::Starved)
+        } else {
+            assert!(!snake.contains(&game.apples[score]));
+            snake.push_front(to);
+            if to == game.apples[score] {
+                score += 1; } else { snake.pop_back(); }
+            (snake.len() == game.width * game.height).then_some(End::Won)
+        };
+        if let Some(end) = end {
+            assert_eq!(number, game.moves.len());
+            return (score, end);
+        }
+    }
+    panic!("the game does not end")
+}
+
+#[test]
+fn transcripts_replay_to_their_own_results() {
+    let games = play(&fixture(), 0, 1);
+    assert!(
+        games.values().any(|game| game.end == End::Won) && games.values().any(|game| game.end != End::Won)
+    );
+    for game in games.values() {
+        assert_eq!(referee(game), (game.score, game.end));
+    }
+}
+
+#[test]
+fn games_depend_on_the_seed_and_not_on_the_threads() {
+    let model = fixture();
+    let games = play(&model, 5, 1);
+    assert_eq!(games.len(), 60);
+    assert_eq!(games, play(&model, 5, 3));
+    assert!(
+        play(&model, 6, 1).values().filter(|game| games.values().any(|other| other == *game)).count() < 3
+    );
+}

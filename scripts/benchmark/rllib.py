@@ -1,0 +1,84 @@
+"""RLlib's DQN with one env runner, on a vectorised game and layers of snakepit's size."""
+
+import os
+from typing import Any
+
+# Keeps Ray on loopback, and its usage reports off.
+os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+
+import gymnasium as gym
+import numpy as np
+import ray
+from ray.rllib.algorithms.dqn import DQNConfig
+from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
+
+from common import Array, Job, Settings, Stopwatch
+from games import Games
+
+GAMES = 64
+
+
+class Env(gym.vector.VectorEnv[Any, Any, Any]):
+    def __init__(self, num_envs: int, settings: Settings) -> None:
+        self.games, self.num_envs = Games(settings, num_envs), num_envs
+        self.metadata = {"autoreset_mode": gym.vector.AutoresetMode.NEXT_STEP}
+        self.single_observation_space = gym.spaces.Box(0, 255, self.games.windows().shape[1:])
+        self.single_action_space = gym.spaces.Discrete(3)
+        self.observation_space = gym.vector.utils.batch_space(self.single_observation_space, num_envs)
+        self.action_space = gym.vector.utils.batch_space(self.single_action_space, num_envs)
+        self.ended = np.zeros(num_envs, bool)
+
+    def reset(self, **_: Any) -> tuple[Array, dict[str, Any]]:
+        self.games.reset(self.games.rows)
+        self.ended[:] = False
+        return self.games.windows(), {}
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        # Gymnasium spends the step after an end on the reset.
+        rewards, ended, _ = self.games.step(np.asarray(actions))
+        self.games.reset(np.flatnonzero(self.ended))
+        rewards, self.ended = rewards * ~self.ended, ended & ~self.ended
+        return self.games.windows(), rewards, self.ended, np.zeros_like(ended), {}
+
+
+def main() -> None:
+    job = Job.from_arguments()
+    settings = job.settings
+    update, network, replay = settings["update"], settings["network"], settings["replay"]
+    ray.init(include_dashboard=False, log_to_driver=False, num_cpus=2)
+    ray.tune.register_env("snake", lambda context: Env(GAMES, settings))
+    layers = [network["width"]] * (network["depth"] - 1)
+    algorithm = (
+        DQNConfig()
+        .environment("snake", disable_env_checking=True)
+        .env_runners(
+            num_env_runners=1,
+            num_envs_per_env_runner=GAMES,
+            gym_env_vectorize_mode="vector_entry_point",
+            rollout_fragment_length=update["steps_per_update"] // GAMES,
+        )
+        .rl_module(model_config=DefaultModelConfig(fcnet_hiddens=layers, fcnet_activation="relu", head_fcnet_hiddens=layers[:1]))
+        .training(
+            lr=update["learning_rate"],
+            gamma=update["gamma"],
+            n_step=update["n_step"],
+            dueling=False,
+            train_batch_size_per_learner=update["batch_size"],
+            target_network_update_freq=update["target_sync_steps"],
+            num_steps_sampled_before_learning_starts=replay["warmup_steps"],
+            epsilon=[[0, 1.0], [settings["explore"]["fall_steps"], 0.01]],
+            # Its prioritised buffer is slower still.
+            replay_buffer_config={"type": "EpisodeReplayBuffer", "capacity": replay["capacity"]},
+        )
+        .reporting(min_time_s_per_iteration=1)
+        .build_algo()
+    )
+    stopwatch = Stopwatch(job)
+    while stopwatch.keep_going(int(algorithm.train()["num_env_steps_sampled_lifetime"])):
+        pass
+    stopwatch.report()
+    ray.shutdown()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+"""Stable-Baselines3's DQN or PPO, on a vectorised game and snakepit's hidden layers."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import VecEnv
+
+from common import Array, Convolutional, Dense, Job, Stopwatch
+from games import Games, Observer, greedy_scores
+
+
+class Env(VecEnv):
+    def __init__(self, job: Job, count: int) -> None:
+        self.games = Games(job.settings, count)
+        self.observer = Observer(self.games, job.settings)
+        example = self.observer.observe()[0]
+        actions = spaces.Discrete(4 if self.observer.is_picture else 3)
+        super().__init__(count, spaces.Box(0, 255, example.shape, example.dtype), actions)
+
+    def reset(self) -> Array:
+        return self.observer.observe()
+
+    def step_async(self, actions: Array) -> None:
+        self.actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        rewards, ended, _ = self.games.step(self.actions)
+        return self.observer.observe(), rewards, ended, [{}] * self.num_envs
+
+    def get_attr(self, *_: Any, **__: Any) -> list[Any]:
+        return [None] * self.num_envs
+
+    # The rest of the interface is for wrappers, of which there are none.
+    set_attr = env_method = env_is_wrapped = close = get_attr
+
+
+class Hidden(BaseFeaturesExtractor):
+    def __init__(self, space: spaces.Box, job: Job) -> None:
+        super().__init__(space, job.settings["network"]["width"])
+        is_picture = len(space.shape) > 1
+        self.layers = Convolutional(job.bf16) if is_picture else Dense(space.shape[0], job.settings, job.bf16)
+
+    def forward(self, observations: torch.Tensor) -> Any:
+        return self.layers(observations)
+
+
+class Timed(BaseCallback):
+    def __init__(self, stopwatch: Stopwatch) -> None:
+        super().__init__()
+        self.stopwatch = stopwatch
+
+    def _on_step(self) -> bool:
+        return self.stopwatch.keep_going(self.num_timesteps)
+
+
+def build(algorithm: str, job: Job) -> BaseAlgorithm:
+    update, replay = job.settings["update"], job.settings["replay"]
+    policy = {
+        "features_extractor_class": Hidden,
+        "features_extractor_kwargs": {"job": job},
+        "net_arch": [],
+        "normalize_images": False,
+        "optimizer_kwargs": {"fused": True},
+    }
+    if algorithm == "ppo":
+        return PPO("MlpPolicy", Env(job, 512), 1e-3, 32, 2048, 2, 0.99, ent_coef=0.01, policy_kwargs=policy)
+    return DQN(
+        "MlpPolicy",
+        Env(job, update["steps_per_update"]),
+        learning_rate=update["learning_rate"],
+        buffer_size=replay["capacity"],
+        learning_starts=replay["warmup_steps"],
+        batch_size=update["batch_size"],
+        gamma=update["gamma"],
+        train_freq=1,
+        n_steps=update["n_step"],
+        target_update_interval=update["target_sync_steps"],
+        exploration_fraction=job.settings["explore"]["fall_steps"] / FOR_EVER,
+        # It has one epsilon for all games, and its random moves do not avoid collisions.
+        exploration_final_eps=job.settings["explore"]["epsilon_high"] / 3,
+        policy_kwargs=policy,
+    )
+
+
+FOR_EVER = 10**12
+
+
+def main() -> None:
+    algorithm = sys.argv.pop(1)
+    job = Job.from_arguments()
+    model = build(algorithm, job)
+
+    def evaluate(count: int) -> Array:
+        return greedy_scores(job.settings, lambda seen: np.asarray(model.predict(seen, deterministic=True)[0]), count)
+
+    stopwatch = Stopwatch(job, None if job.settings["view"]["kind"] == "grey" else evaluate)
+    model.learn(FOR_EVER, Timed(stopwatch))
+    stopwatch.report()
+
+
+if __name__ == "__main__":
+    main()
