@@ -51,7 +51,7 @@ async fn keep_alive(link: Link, options: Vec<String>) -> Result<()> {
 fn command(link: &Link, options: &[String]) -> Result<Command> {
     // Unlike its path, this still runs the same program after the file is replaced by a new build.
     let mut command = Command::new("/proc/self/exe");
-    command.arg0("snakepit").arg("actor").args(options);
+    command.arg0(std::env::args_os().next().unwrap_or_default()).arg("actor").args(options);
     // In a group of its own, it does not get the terminal's Ctrl-C: its parent decides when it ends.
     command.process_group(0).kill_on_drop(true).stdin(Stdio::null());
     match link {
@@ -74,5 +74,6 @@ fn command(link: &Link, options: &[String]) -> Result<Command> {
 pub fn die_with(parent: i32) -> Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
     ensure!(getppid() == Pid::from_raw(parent), "the process that started this actor is gone");
-    Ok(())
+    // Started as /proc/self/exe, it would show as "exe" in `top`.
+    Ok(std::fs::write("/proc/self/comm", "snakepit")?)
 }

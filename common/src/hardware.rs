@@ -26,7 +26,7 @@ impl Precision {
 
     pub fn kind_on_cpu(self) -> Kind {
         #[cfg(target_arch = "x86_64")]
-        let has_bf16 = is_x86_feature_detected!("avx512bf16");
+        let has_bf16 = is_x86_feature_detected!("avx512bf16") && snakepit_native::FLAVOUR != "legacy";
         #[cfg(not(target_arch = "x86_64"))]
         let has_bf16 = false;
         self.kind(has_bf16)

@@ -3,7 +3,7 @@
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use snakepit_common::game::derive_seed;
 use snakepit_common::settings::Settings;
 use tokio_util::sync::CancellationToken;
@@ -45,17 +45,16 @@ impl Trainer {
         hardware.enter()?;
         let checkpoint = Checkpoint::load(folder.path())?;
         let (is_new, path) = (checkpoint.is_none(), folder.path().display());
-        ensure!(
-            !(is_new && folder.best_model().exists()),
-            "{path} holds an earlier run's model and no checkpoint to carry on from; choose another --run-dir"
-        );
-        if let Some(Checkpoint { state, .. }) = &checkpoint {
-            check_changes(&state.settings, settings).with_context(|| format!("cannot resume {path}"))?;
-        }
-        let (counters, credit) = checkpoint
-            .as_ref()
-            .map(|saved| (saved.state.counters.clone(), saved.state.limiter_credit))
-            .unwrap_or_default();
+        let (counters, credit) = match &checkpoint {
+            Some(Checkpoint { state, .. }) => {
+                check_changes(&state.settings, settings).with_context(|| format!("cannot resume {path}"))?;
+                (state.counters.clone(), state.limiter_credit)
+            }
+            None => {
+                folder.check_nothing_would_be_lost()?;
+                Default::default()
+            }
+        };
         tch::manual_seed(derive_seed(settings.run.seed, counters.steps) as i64);
         let mut engine = Engine::new(settings, hardware)?;
         if let Some(Checkpoint { tensors, .. }) = checkpoint {

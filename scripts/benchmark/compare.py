@@ -64,7 +64,13 @@ def run_snakepit(preset: str, options: list[str], seconds: float) -> Result:
 def run_alternative(name: str, options: list[str], seconds: float, bf16: bool) -> Result:
     settings = tomllib.loads(output([SNAKEPIT, "config", *options]))
     threads = 1 if name == "rllib-dqn" else len(os.sched_getaffinity(0))
-    job = {"settings": settings, "seconds": seconds, "launched": time.time(), "threads": threads, "bf16": bf16}
+    job = {
+        "settings": settings,
+        "seconds": seconds,
+        "launched": time.time(),
+        "threads": threads,
+        "bf16": bf16,
+    }
     result: Result = json.loads(output([*ALTERNATIVES[name], json.dumps(job)]).splitlines()[-1])
     return result
 
@@ -86,7 +92,9 @@ def main() -> None:
     parser.add_argument("--against", nargs="*", choices=ALTERNATIVES, default=list(ALTERNATIVES))
     arguments = parser.parse_args()
 
-    print("| Preset | System | Steps/s | snakepit is faster by | Launch to a mean of 26 | Mean score | Wins |")
+    print(
+        "| Preset | System | Steps/s | snakepit is faster by | Launch to a mean of 26 | Mean score | Wins |"
+    )
     print("|---|---|--:|--:|--:|--:|--:|", flush=True)
     for preset in arguments.presets:
         options = [f"--preset={preset}", f"--set=run.precision={arguments.precision}", "--set=run.device=cpu"]

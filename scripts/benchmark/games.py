@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 from PIL import Image
 
-from common import Array, Settings
+from shared import Array, Settings
 
 STEPS = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])
 UP_LEFT_RIGHT_DOWN = np.array([0, 3, 1, 2])

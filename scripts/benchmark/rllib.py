@@ -12,10 +12,10 @@ import ray
 from ray.rllib.algorithms.dqn import DQNConfig
 from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 
-from common import Array, Job, Settings, Stopwatch
 from games import Games
+from shared import Array, Job, Settings, Stopwatch
 
-GAMES = 64
+GAMES = 128
 
 
 class Env(gym.vector.VectorEnv[Any, Any, Any]):
@@ -55,14 +55,20 @@ def main() -> None:
             num_env_runners=1,
             num_envs_per_env_runner=GAMES,
             gym_env_vectorize_mode="vector_entry_point",
-            rollout_fragment_length=update["steps_per_update"] // GAMES,
+            rollout_fragment_length=update["n_step"],
         )
-        .rl_module(model_config=DefaultModelConfig(fcnet_hiddens=layers, fcnet_activation="relu", head_fcnet_hiddens=layers[:1]))
+        .rl_module(
+            model_config=DefaultModelConfig(
+                fcnet_hiddens=layers, fcnet_activation="relu", head_fcnet_hiddens=layers[:1]
+            )
+        )
         .training(
             lr=update["learning_rate"],
             gamma=update["gamma"],
             n_step=update["n_step"],
             dueling=False,
+            # RLlib counts its idle local runner too, so this is one sample for each insert.
+            training_intensity=0.5,
             train_batch_size_per_learner=update["batch_size"],
             target_network_update_freq=update["target_sync_steps"],
             num_steps_sampled_before_learning_starts=replay["warmup_steps"],

@@ -12,8 +12,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
-from common import Array, Convolutional, Dense, Job, Stopwatch
 from games import Games, Observer, greedy_scores
+from shared import Array, Convolutional, Dense, Job, Stopwatch
 
 
 class Env(VecEnv):
@@ -98,7 +98,9 @@ def main() -> None:
     model = build(algorithm, job)
 
     def evaluate(count: int) -> Array:
-        return greedy_scores(job.settings, lambda seen: np.asarray(model.predict(seen, deterministic=True)[0]), count)
+        return greedy_scores(
+            job.settings, lambda seen: np.asarray(model.predict(seen, deterministic=True)[0]), count
+        )
 
     stopwatch = Stopwatch(job, None if job.settings["view"]["kind"] == "grey" else evaluate)
     model.learn(FOR_EVER, Timed(stopwatch))

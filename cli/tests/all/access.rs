@@ -5,7 +5,8 @@ use crate::harness::{Scratch, TINY, number};
 #[test]
 fn only_the_matching_actor_credentials_get_in() {
     let scratch = Scratch::new();
-    scratch.run("credentials keys"); scratch.run("credentials strangers");
+    scratch.run("credentials keys");
+    scratch.run("credentials strangers");
     let (learner, address) = scratch.learner("--credentials keys/learner");
     // Trusts the right learner, but is not known to it.
     std::fs::copy(scratch.path("keys/actor/ca.crt"), scratch.path("strangers/learner/ca.crt")).unwrap();

@@ -70,7 +70,15 @@ fn a_damaged_checkpoint_gives_way_to_the_previous_one_and_no_model_is_overwritte
     checkpoints.into_iter().for_each(damage);
     scratch.refuses(&format!("train {TINY}"), "no sound older one");
     checkpoints.iter().for_each(|name| fs::remove_file(scratch.path(name)).unwrap());
-    scratch.refuses(&format!("train {TINY}"), "an earlier run's model");
+    scratch.refuses(&format!("train {TINY}"), "would overwrite run/best.safetensors");
+}
+
+#[test]
+fn a_new_run_leaves_another_programs_files_alone() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("run")).unwrap();
+    fs::write(scratch.path("run/config.toml"), "title = 'my blog'").unwrap();
+    scratch.refuses(&format!("train {TINY}"), "would overwrite run/config.toml");
 }
 
 #[test]

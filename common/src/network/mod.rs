@@ -91,25 +91,26 @@ impl Network {
     /// Takes and returns `[batch, height, width, channels]`, the order that is fastest on any device.
     fn convolve(&self, picture: &Tensor, next_layer: &mut impl FnMut() -> [Tensor; 2]) -> Tensor {
         // TensorFlow's "SAME", which puts an odd pixel at the far end.
-        const PADDING: [[i64; 4]; 3] = [[2; 4], [1, 2, 1, 2], [1; 4]];
+        const PADDING: [[i64; 2]; 3] = [[2, 2], [1, 2], [1, 1]];
         let pooled = match self.settings.convolutions {
             Convolutions::None => return picture.shallow_clone(),
             kind => kind == Convolutions::Pooled,
         };
-        let mut x = picture.permute(CHANNELS_SECOND);
+        let mut x = picture.shallow_clone();
         for (i, (_, _, stride)) in layout::CONVOLUTIONS.into_iter().enumerate() {
-            let [weight, bias] = next_layer();
             if pooled {
-                x = x.constant_pad_nd(PADDING[i]);
+                let [before, after] = PADDING[i];
+                x = x.constant_pad_nd([0, 0, before, after, before, after]);
             }
-            x = x
-                .conv2d(&weight.permute(CHANNELS_SECOND), Some(bias), [stride; 2], [0; 2], [1; 2], 1)
-                .relu_();
+            x = convolution(&x, next_layer(), stride).relu();
             if pooled && i == 0 {
-                x = x.max_pool2d([2; 2], [2; 2], [0; 2], [1; 2], true);
+                x = x
+                    .permute(CHANNELS_SECOND)
+                    .max_pool2d([2; 2], [2; 2], [0; 2], [1; 2], true)
+                    .permute(CHANNELS_LAST);
             }
         }
-        x.permute(CHANNELS_LAST)
+        x
     }
 
     fn hidden_and_head(&self) -> (&[Parameter], &[Parameter]) {
@@ -120,6 +121,14 @@ impl Network {
 const CHANNELS_SECOND: [i64; 4] = [0, 3, 1, 2];
 const CHANNELS_LAST: [i64; 4] = [0, 2, 3, 1];
 
+/// `x` and the result are `[batch, height, width, channels]`.
+fn convolution(x: &Tensor, [weight, bias]: [Tensor; 2], stride: i64) -> Tensor {
+    // Treating `stride` neighbouring pixels as one with more channels gives the same sums, in a
+    // shape whose gradient oneDNN computes a third faster.
+    let fold = |pixels: &Tensor| pixels.unflatten(2, [-1, stride]).flatten(3, 4).permute(CHANNELS_SECOND);
+    fold(x).conv2d(&fold(&weight), Some(bias), [stride, 1], [0; 2], [1; 2], 1).permute(CHANNELS_LAST)
+}
+
 fn dense(x: &Tensor, [weight, bias]: [Tensor; 2]) -> Tensor {
     let (rows, inputs) = (x.size()[0], x.size()[1]);
     if x.kind() != Kind::Float || x.device() != Device::Cpu || rows % 16 != 0 {
@@ -127,9 +136,8 @@ fn dense(x: &Tensor, [weight, bias]: [Tensor; 2]) -> Tensor {
     }
     // libtorch gives an fp32 product to MKL, but a 1x1 convolution of 16 or more images to oneDNN,
     // which is twice as fast on AMD processors.
-    let images = x.reshape([16, -1, 1, inputs]).permute(CHANNELS_SECOND);
-    let product = images.conv2d(&weight.view([-1, inputs, 1, 1]), Some(bias), [1; 2], [0; 2], [1; 2], 1);
-    product.permute(CHANNELS_LAST).reshape([rows, -1])
+    convolution(&x.reshape([16, -1, 1, inputs]), [weight.view([-1, 1, 1, inputs]), bias], 1)
+        .reshape([rows, -1])
 }
 
 fn shaped<'a>(flat: &Tensor, parameters: &'a [Parameter]) -> impl Iterator<Item = Tensor> + use<'a> {

@@ -2,7 +2,7 @@
 
 use tch::{Device, Kind, Tensor};
 
-use super::{field, table};
+use super::field;
 use crate::game::{Cell, Direction, Field, Grid};
 
 const PLANES: i64 = 4;
@@ -31,76 +31,77 @@ impl Window {
         PLANES * self.side(grid).pow(2) as i64
     }
 
-    fn place(self, grid: Grid, head: Cell, heading: Direction, cell: Cell) -> usize {
+    /// The cell at each place of the window, row by row from the far left; `None` for a wall.
+    fn cells(self, grid: Grid, head: Cell, heading: Direction) -> impl Iterator<Item = Option<Cell>> {
         let side = self.side(grid) as isize;
-        let [dx, dy] = [0, 1].map(|axis| grid.xy(cell)[axis] as isize - grid.xy(head)[axis] as isize);
-        let along = |(x, y): (isize, isize)| (side / 2 + dx * x + dy * y).rem_euclid(side);
-        (along(heading.reversed().step()) * side + along(heading.turned_right(1).step())) as usize
+        let ([x, y], ahead, right) = (grid.xy(head), heading.step(), heading.turned_right(1).step());
+        (0..side * side).map(move |place| {
+            let (forwards, sideways) = (side / 2 - place / side, place % side - side / 2);
+            // The whole window is too wide for this to bring a cell back onto the board.
+            let along = |start: usize, ahead: isize, right: isize| {
+                (start as isize + forwards * ahead + sideways * right).rem_euclid(side)
+            };
+            grid.cell(along(x, ahead.0, right.0) as usize, along(y, ahead.1, right.1) as usize)
+        })
     }
 }
 
 pub struct HeadCentred {
     grid: Grid,
     side: i64,
-    /// `[head and heading, cell]`: where in the window the cell shows.
-    places: Tensor,
-    /// `[plane, code]`. A cell's code is its moves until free, or the area plus one for the apple.
+    /// `[head and heading, place]`: the cell that shows there, or the area for a wall.
+    cells: Tensor,
+    /// `[code, plane]`. A cell's code is its moves until free; the apple's and the wall's follow.
     planes: Tensor,
-    /// `[plane, place]`: a window of nothing but wall.
-    walls: Tensor,
 }
 
 /// Blocked; how long for, on a scale where half the board is 1; how soon free; apple.
-fn planes_of(code: usize, area: usize) -> [f32; PLANES as usize] {
-    let moves = code as f32;
-    match code {
-        0 => [0.0; 4],
-        _ if code > area => [0.0, 0.0, 0.0, 2.0],
-        _ => [1.0, 2.0 * moves / area as f32, (-(moves - 1.0) / 6.0).exp(), 0.0],
-    }
+fn planes(area: usize) -> Vec<[f32; PLANES as usize]> {
+    let body = |moves: f32| [1.0, 2.0 * moves / area as f32, (-(moves - 1.0) / 6.0).exp(), 0.0];
+    let (free, apple, wall) = ([0.0; 4], [0.0, 0.0, 0.0, 2.0], [1.0, 0.0, 0.0, 0.0]);
+    [free].into_iter().chain((1..=area).map(|moves| body(moves as f32))).chain([apple, wall]).collect()
 }
 
 impl HeadCentred {
     pub fn new(window: Window, grid: Grid, device: Device) -> Self {
         let (area, side) = (grid.area(), window.side(grid) as i64);
         let poses = (0..area).flat_map(|head| Direction::ALL.map(|heading| (head, heading)));
-        let places = poses
-            .flat_map(|(head, heading)| (0..area).map(move |cell| window.place(grid, head, heading, cell)));
-        let planes: Vec<f32> = (0..=area + 1).flat_map(|code| planes_of(code, area)).collect();
+        let cells = poses.flat_map(|(head, heading)| window.cells(grid, head, heading));
+        let cells: Vec<i16> = cells.map(|cell| cell.unwrap_or(area) as i16).collect();
         Self {
             grid,
             side,
-            places: table(places, device).view([-1, area as i64]),
-            planes: Tensor::from_slice(&planes).view([-1, PLANES]).tr().contiguous().to(device),
-            walls: Tensor::from_slice(&[1f32, 0.0, 0.0, 0.0])
-                .unsqueeze(1)
-                .repeat([1, side * side])
-                .to(device),
+            cells: Tensor::from_slice(&cells).view([-1, side * side]).to(device),
+            planes: Tensor::from_slice(planes(area).as_flattened()).view([-1, PLANES]).to(device),
         }
     }
 
-    /// Maps `[batch, stack, frame]` to `[batch, stack, plane, side, side]`.
+    /// Maps `[batch, stack, frame]` to `[batch, stack, side, side, plane]`.
     pub fn see(&self, frames: &Tensor, kind: Kind) -> Tensor {
         let (area, stack) = (self.grid.area() as i64, frames.size()[1]);
         let frames = frames.flatten(0, 1);
         let get = |name| field(&frames, self.grid, name);
-        let mut cells = frames.narrow(1, 0, area).to_kind(Kind::Int64);
-        let codes = cells.scatter_value_(1, &get(Field::Apple).unsqueeze(1), area + 1).view([-1]);
-        // On a CPU, four lookups of one number are faster than one lookup of four.
-        let planes = self.planes.to_kind(kind).unbind(0);
-        let values: Vec<Tensor> =
-            planes.iter().map(|plane| plane.index_select(0, &codes).view([-1, area])).collect();
-        let values = Tensor::stack(&values, 1);
+        let (apple_code, wall_code) = (area + 1, area + 2);
+        let codes = frames.narrow(1, 0, area).pad([0, 1], "constant", wall_code as f64);
+        let codes = codes.scatter_value(1, &get(Field::Apple).unsqueeze(1), apple_code);
 
         let pose = get(Field::Head) * 4 + get(Field::Heading);
-        let places = self.places.index_select(0, &pose).unsqueeze(1).expand_as(&values);
-        let mut windows = self.walls.to_kind(kind).unsqueeze(0).index_select(0, &pose.zeros_like());
-        windows.scatter_(2, &places, &values).view([-1, stack, PLANES, self.side, self.side])
+        let cells = self.cells.index_select(0, &pose).to_kind(Kind::Int64);
+        let seen = codes.gather(1, &cells, false).view([-1]).to_kind(Kind::Int64);
+        let planes = match kind {
+            // Four bf16 planes fit one int64, and a CPU looks up numbers far faster than rows.
+            Kind::BFloat16 => {
+                let packed = self.planes.to_kind(kind).view([-1]).view_dtype(Kind::Int64);
+                packed.index_select(0, &seen).view_dtype(kind)
+            }
+            _ => self.planes.index_select(0, &seen),
+        };
+        planes.view([-1, stack, self.side, self.side, PLANES])
     }
 
     /// Walls are dim, the body brighter towards the head, and the apple white.
     pub fn preview(&self, seen: &Tensor) -> Tensor {
-        let [blocked, how_long, apple] = [0, 1, 3].map(|plane| seen.get(plane));
+        let [blocked, how_long, apple] = [0, 1, 3].map(|plane| seen.select(2, plane));
         let body = &how_long / how_long.max() * 0.4 + how_long.sign() * 0.15;
         blocked * 0.2 + body + apple / 2.0
     }

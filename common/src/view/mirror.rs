@@ -24,9 +24,9 @@ impl Mirror {
         }
     }
 
-    /// Takes and returns `[batch, stack, frame]`.
+    /// The last axis is the frame.
     pub fn frames(&self, frames: &Tensor) -> Tensor {
-        let cells = frames.narrow(2, 0, self.grid.area() as i64);
+        let cells = frames.narrow(-1, 0, self.grid.area() as i64);
         let get = |name| field(frames, self.grid, name);
         let fields = [
             self.cells.take(&get(Field::Head)),
@@ -34,8 +34,8 @@ impl Mirror {
             self.headings.take(&get(Field::Heading)),
             get(Field::Length),
         ];
-        let cells = cells.gather(2, &self.cells.expand_as(&cells), false);
-        Tensor::cat(&[cells, Tensor::stack(&fields, 2).to_kind(Kind::Int16)], 2)
+        let cells = cells.gather(-1, &self.cells.expand_as(&cells), false);
+        Tensor::cat(&[cells, Tensor::stack(&fields, -1).to_kind(Kind::Int16)], -1)
     }
 
     pub fn actions(&self, actions: &Tensor) -> Tensor {

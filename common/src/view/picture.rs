@@ -50,11 +50,13 @@ impl Picture {
         // Each pass ends in whole bytes, as it does in the libraries.
         let narrowed = rows.matmul(&self.resize[0].tr()).round_().clamp_(0.0, 255.0);
         let narrowed = narrowed.transpose(2, 3).flatten(2, 3);
-        let mut pixels = self.resize[1].unsqueeze(0).matmul(&narrowed).round_().to_kind(kind);
+        let resized = |rows: Tensor| self.resize[1].unsqueeze(0).matmul(&rows).round_();
         match self.style {
-            Style::Grey => pixels.clamp_(0.0, 255.0).g_sub_scalar_(128.0).g_div_scalar_(127.0),
-            Style::Binary => pixels.gt_(1.0).g_mul_scalar_(255.0),
+            // Centring before the second pass is the same, on an eighth of the numbers.
+            Style::Grey => resized(narrowed - 128.0).clamp_(-128.0, 127.0).g_mul_scalar_(1.0 / 127.0),
+            Style::Binary => resized(narrowed).gt_(1.0).g_mul_scalar_(255.0),
         }
+        .to_kind(kind)
         .view([-1, SIDE, SIDE, stack])
     }
 

@@ -37,7 +37,10 @@ fn referee(game: &Transcript) -> (usize, End) {
             assert!(!snake.contains(&game.apples[score]));
             snake.push_front(to);
             if to == game.apples[score] {
-                score += 1; } else { snake.pop_back(); }
+                score += 1;
+            } else {
+                snake.pop_back();
+            }
             (snake.len() == game.width * game.height).then_some(End::Won)
         };
         if let Some(end) = end {

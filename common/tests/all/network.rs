@@ -15,6 +15,32 @@ fn the_classic_networks_have_their_published_layers() {
 }
 
 #[test]
+fn the_picture_networks_are_the_textbook_convolutions() {
+    let plain = [[0; 4]; 3];
+    for (name, padding) in [("classic-ddqn", plain), ("classic-dqn", [[2; 4], [1, 2, 1, 2], [1; 4]])] {
+        let network = Network::new(&preset(name, &[]).design());
+        let parameters = network.initial();
+        let tensors = network.unflatten(&parameters);
+        let seen = Tensor::rand([2, 84, 84, 4], tch::kind::FLOAT_CPU) * 255.0;
+        let mut x = seen.permute([0, 3, 1, 2]).contiguous();
+        for (i, stride) in [4, 2, 1].into_iter().enumerate() {
+            let (weight, bias) = (tensors[2 * i].permute([0, 3, 1, 2]), Some(&tensors[2 * i + 1]));
+            x = x.constant_pad_nd(padding[i]).conv2d(&weight, bias, [stride; 2], [0; 2], [1; 2], 1).relu();
+            if i == 0 && padding != plain {
+                x = x.constant_pad_nd([0, 1, 0, 1]).max_pool2d_default(2);
+            }
+        }
+        let hidden = x.permute([0, 2, 3, 1]).flatten(1, -1).linear(&tensors[6], Some(&tensors[7])).relu();
+        let expected = hidden.linear(&tensors[8], Some(&tensors[9]));
+        assert!(
+            network
+                .forward(&network.bind(&parameters, Kind::Float), &seen)
+                .allclose(&expected, 1e-3, 1e-4, false)
+        );
+    }
+}
+
+#[test]
 fn classic_dqn_starts_from_a_truncated_normal() {
     let network = Network::new(&preset("classic-dqn", &[]).design());
     let tensors = network.unflatten(&network.initial());

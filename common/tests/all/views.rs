@@ -57,7 +57,7 @@ fn the_binary_picture_is_opencvs() {
 
 /// Draws a head-centred window: `#` blocked, `@` the apple.
 fn sketch(settings: &Settings, frame: &Frame) -> Vec<String> {
-    let planes = see(&settings.design(), &batch(std::slice::from_ref(frame), 1)).view([4, -1]);
+    let planes = see(&settings.design(), &batch(std::slice::from_ref(frame), 1)).view([-1, 4]).tr();
     let [blocked, apple]: [Vec<f32>; 2] = [0, 3].map(|plane| planes.get(plane).try_into().unwrap());
     let marks = blocked.iter().zip(apple).map(|(&blocked, apple)| match (blocked > 0.0, apple > 0.0) {
         (true, _) => '#',
@@ -85,8 +85,8 @@ fn the_head_centred_window_turns_the_heading_up_and_shows_the_whole_board() {
 fn the_head_centred_planes_tell_when_a_cell_will_be_free() {
     let settings = preset("quick", &["view.kind=head-centred"]);
     let board = frame(&settings.game, &[[5, 5], [4, 5], [3, 5]], [5, 4]);
-    let planes = see(&settings.design(), &batch(&[board], 1)).view([4, 19, 19]);
-    let at = |row, column| planes.select(1, row).select(1, column);
+    let planes = see(&settings.design(), &batch(&[board], 1)).view([19, 19, 4]);
+    let at = |row, column| planes.get(row).get(column);
     let expect = |values: [f32; 4]| Tensor::from_slice(&values);
     assert!(at(9, 9).allclose(&expect([1.0, 3.0 / 50.0, (-2.0f32 / 6.0).exp(), 0.0]), 0.0, 1e-6, false));
     assert!(at(11, 9).allclose(&expect([1.0, 1.0 / 50.0, 1.0, 0.0]), 0.0, 1e-6, false));
@@ -97,16 +97,25 @@ fn the_head_centred_planes_tell_when_a_cell_will_be_free() {
 #[test]
 fn mirrored_states_give_mirrored_views() {
     let oblong = ["game.width=7", "game.height=5", "view.stack=2"];
-    for (name, kind, axis) in [("quick", "head-centred", 4), ("quick", "wrapped", 4), ("pixels", "grey", 2)] {
+    for (name, kind, axis) in [("quick", "head-centred", 3), ("quick", "wrapped", 3), ("pixels", "grey", 2)] {
         let design = preset(name, &[oblong.as_slice(), &[&format!("view.kind={kind}")]].concat()).design();
         let frames = wander(design.game, 3);
         let frames = batch(&frames[..frames.len() / 2 * 2], 2);
-        let side = (View::size(&design) / 8).isqrt();
-        let square = |seen: Tensor| if axis == 4 { seen.view([-1, 2, 4, side, side]) } else { seen };
-        let plain = square(see(&design, &frames));
-        let mirrored = square(see(&design, &Mirror::new(&design.game, Device::Cpu).frames(&frames)));
+
+        let plain = see(&design, &frames);
+        let mirrored = see(&design, &Mirror::new(&design.game, Device::Cpu).frames(&frames));
         assert!(mirrored.allclose(&plain.flip([axis]), 0.0, 0.01, false), "{kind}");
         assert!(!mirrored.allclose(&plain, 0.0, 0.01, false), "{kind}");
+    }
+}
+
+#[test]
+fn a_view_in_bf16_is_the_fp32_one_rounded() {
+    for name in ["quick", "classic-ddqn", "classic-dqn"] {
+        let design = preset(name, &["view.stack=1"]).design();
+        let frames = batch(&wander(design.game, 3)[..20], 1);
+        let rough = View::new(&design, Device::Cpu).see(&frames, Kind::BFloat16);
+        assert!(rough.to_kind(Kind::Float).allclose(&see(&design, &frames), 0.005, 0.0, false), "{name}");
     }
 }
 

@@ -33,17 +33,16 @@ pub struct Moves {
     pub frames: Vec<i16>,
 }
 
-/// Each tensor's first axis is the batch.
+/// Each tensor is `[batch]`, but for the frames.
 pub struct Sample {
     pub slots: Tensor,
-    /// `[batch, stack, frame]`
+    /// `[2, batch, stack, frame]`: the states, then the states that they bootstrap from.
     pub frames: Tensor,
     pub actions: Tensor,
     /// The discounted sum of up to n rewards.
     pub rewards: Tensor,
-    /// What the value of `next_frames` is worth: gamma to the number of rewards, or 0 at a game's end.
+    /// What the second state's value is worth: gamma to the number of rewards, or 0 at a game's end.
     pub discounts: Tensor,
-    pub next_frames: Tensor,
     pub priorities: Tensor,
 }
 
@@ -149,17 +148,15 @@ impl Replay {
     }
 
     fn gather(&self, slots: Tensor) -> Sample {
-        let stacked = |slots: &Tensor| {
-            let members = self.stacks.index_select(0, slots);
-            self.frames.index_select(0, &members.view([-1])).unflatten(0, members.size().as_slice())
-        };
+        let both = Tensor::cat(&[&slots, &self.next.take(&slots)], 0);
+        let members = self.stacks.index_select(0, &both).view([-1]);
+        let shape = [2, -1, self.settings.view.stack as i64];
         let returns = self.returns.index_select(0, &slots);
         Sample {
-            frames: stacked(&slots),
+            frames: self.frames.index_select(0, &members).unflatten(0, shape),
             actions: self.actions.take(&slots).to_kind(Kind::Int64),
             rewards: returns.select(1, 0),
             discounts: returns.select(1, 1),
-            next_frames: stacked(&self.next.take(&slots)),
             priorities: self.sampler.priorities().take(&slots),
             slots,
         }

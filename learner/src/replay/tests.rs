@@ -118,11 +118,11 @@ fn drawable_rows(replay: &mut Replay) -> Vec<Row> {
         let number = |column: &Tensor| column.double_value(&[i]) as f32;
         let stack = |frames: &Tensor| Vec::try_from(frames.get(i).select(1, -1)).unwrap();
         Row {
-            stack: stack(&sample.frames),
+            stack: stack(&sample.frames.get(0)),
             action: sample.actions.int64_value(&[i]),
             reward: number(&sample.rewards),
             discount: number(&sample.discounts),
-            next_stack: (number(&sample.discounts) > 0.0).then(|| stack(&sample.next_frames)),
+            next_stack: (number(&sample.discounts) > 0.0).then(|| stack(&sample.frames.get(1))),
             priority: number(&sample.priorities),
         }
     };

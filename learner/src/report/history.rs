@@ -13,6 +13,7 @@ use tokio::sync::watch;
 use tracing::warn;
 
 use super::tensorboard::Events;
+use crate::storage::METRICS;
 
 /// The numbers of a status, by name.
 pub type Row = Map<String, Value>;
@@ -34,7 +35,7 @@ pub struct History {
 impl History {
     /// Drops the rows after `steps`: a resumed run plays those steps again.
     pub fn open(folder: &Path, steps: u64) -> Result<Self> {
-        let path = folder.join("metrics.jsonl");
+        let path = folder.join(METRICS);
         let text = if path.exists() { fs_err::read(&path)? } else { Vec::new() };
         let rows =
             text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Row>(line).ok());

@@ -11,8 +11,11 @@ pub use changes::check_changes;
 use serde::{Deserialize, Serialize};
 use snakepit_common::archive::replace_file;
 use snakepit_common::evaluation::Score;
-use snakepit_common::{model, settings::Settings};
+use snakepit_common::model;
+use snakepit_common::settings::{Layers, PRESETS, Settings};
 
+pub const METRICS: &str = "metrics.jsonl";
+const SETTINGS: &str = "config.toml";
 const SUMMARY: &str = "summary.json";
 
 /// The contents of `summary.json`.
@@ -54,8 +57,22 @@ impl RunFolder {
         self.path.join(model::BEST)
     }
 
+    /// For a new run. Settings may be there already: they are replaced by the resolved ones.
+    pub fn check_nothing_would_be_lost(&self) -> Result<()> {
+        let settings = Layers { preset: PRESETS[0].0.into(), file: Some(self.path.join(SETTINGS)), ..Layers::default() };
+        let has_content = |name: &&str| self.path.join(name).metadata().is_ok_and(|file| file.len() > 0);
+        let foreign_settings = settings.resolve().is_err().then_some(SETTINGS);
+        let Some(name) = [model::BEST, METRICS, SUMMARY].into_iter().chain(foreign_settings).find(has_content) else {
+            return Ok(());
+        };
+        bail!(
+            "a new run would overwrite {}, and there is no checkpoint to carry on from; choose another --run-dir",
+            self.path.join(name).display()
+        )
+    }
+
     pub fn write_settings(&self, settings: &Settings) -> Result<()> {
-        replace_file(&self.path.join("config.toml"), settings.to_toml()?.as_bytes(), None)
+        replace_file(&self.path.join(SETTINGS), settings.to_toml()?.as_bytes(), None)
     }
 
     pub fn summary(&self) -> Option<Summary> {

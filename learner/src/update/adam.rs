@@ -7,7 +7,8 @@ const BETA1: f64 = 0.9;
 const BETA2: f64 = 0.999;
 
 /// Parameters in one piece of a CPU step. Its passes then find their operands in the L2 cache.
-const CPU_PIECE: i64 = 32_768;
+const CPU_PIECE: i64 = 49_152;
+const PIECES_TO_SHARE: usize = 20;
 
 pub struct Adam {
     pub first_moment: Tensor,
@@ -39,22 +40,43 @@ impl Adam {
         let scale = (-unbiased(BETA1) / (&self.rate * &root)).to_kind(Kind::Float);
         let epsilon = (root * self.epsilon).to_kind(Kind::Float);
 
-        let piece = if parameters.device() == Device::Cpu {
-            CPU_PIECE * i64::from(tch::get_num_threads())
-        } else {
-            parameters.size()[0]
-        };
-        let mut start = 0;
-        for gradient in gradient.iter().flat_map(|part| part.split(piece, 0)) {
-            let length = gradient.size()[0];
-            let [mut parameters, mut first, mut second] =
-                [parameters, &self.first_moment, &self.second_moment].map(|all| all.narrow(0, start, length));
-            let scratch = gradient.to_dtype(Kind::Float, false, true);
-            let _ = first.lerp_(&scratch, 1.0 - BETA1);
-            let _ = second.lerp_(&self.floor.addcmul_out(&scratch, &scratch, &scratch), 1.0 - BETA2);
-            let _ = parameters.addcdiv_(&first, &second.sqrt_out(&scratch).g_add_(&epsilon).g_mul_(&scale));
-            start += length;
-        }
+        let is_cpu = parameters.device() == Device::Cpu;
+        let length = if is_cpu { CPU_PIECE * i64::from(tch::get_num_threads()) } else { parameters.size()[0] };
+        let gradients: Vec<Tensor> = gradient.iter().flat_map(|part| part.split(length, 0)).collect();
+        let lengths: Vec<i64> = gradients.iter().map(|piece| piece.size()[0]).collect();
+        let [parameters, first, second] = [parameters, &self.first_moment, &self.second_moment].map(|all| all.split_with_sizes(lengths.as_slice(), 0));
+        let mut pieces: Vec<Piece> = gradients.into_iter().zip(parameters).zip(first.into_iter().zip(second))
+            .map(|((gradient, parameters), (first, second))| Piece { gradient, parameters, first, second })
+            .collect();
+
+        let scalars = || [&self.floor, &epsilon, &scale].map(Tensor::shallow_clone);
+        std::thread::scope(|scope| {
+            // With a large network the teacher has finished by now, and its core is free.
+            if pieces.len() >= PIECES_TO_SHARE && tch::get_num_threads() == 1 {
+                let (half, scalars) = (pieces.split_off(pieces.len() / 2), scalars());
+                scope.spawn(move || half.into_iter().for_each(|piece| piece.step(&scalars)));
+            }
+            let scalars = scalars();
+            pieces.into_iter().for_each(|piece| piece.step(&scalars));
+        });
+    }
+}
+
+/// The same stretch of each flat tensor.
+struct Piece {
+    gradient: Tensor,
+    parameters: Tensor,
+    first: Tensor,
+    second: Tensor,
+}
+
+impl Piece {
+    fn step(mut self, [floor, epsilon, scale]: &[Tensor; 3]) {
+        let scratch = self.gradient.to_dtype(Kind::Float, false, true);
+        let _ = self.first.lerp_(&scratch, 1.0 - BETA1);
+        let _ = self.second.lerp_(&floor.addcmul_out(&scratch, &scratch, &scratch), 1.0 - BETA2);
+        let denominator = self.second.sqrt_out(&scratch).g_add_(epsilon).g_mul_(scale);
+        let _ = self.parameters.addcdiv_(&self.first, &denominator);
     }
 }
 
@@ -66,7 +88,8 @@ mod tests {
 
     #[test]
     fn follows_libtorch_through_changing_rates_and_tiny_gradients() {
-        let size = 2 * CPU_PIECE + 5;
+        tch::set_num_threads(1);
+        let size = PIECES_TO_SHARE as i64 * CPU_PIECE + 5;
         let wave = |frequency: f64| (Tensor::arange(size, (Kind::Float, Device::Cpu)) * frequency).sin();
         let ours = wave(1.0);
         let store = nn::VarStore::new(Device::Cpu);

@@ -29,7 +29,7 @@ const WARM_UP_UPDATES: u64 = 3;
 const DIVERGED: &str = "the loss is no longer finite, so the run stops here. The best model and the \
     last checkpoint are sound: run again with a lower update.learning_rate";
 
-/// Everything that an update reads or writes. The tensors change only in place.
+/// Everything that an update reads or writes.
 pub struct Engine {
     // Declared first, so that a graph is dropped before the tensors that it uses.
     graph: Option<Graph>,
@@ -110,7 +110,12 @@ impl Engine {
     fn absorb(&mut self, lesson: &Lesson) {
         self.replay.reprioritise(&lesson.slots, &lesson.errors);
         self.totals += lesson.figures.pad([0, 1], "constant", 1.0);
-        self.online.copy_from(&lesson.online);
+        if self.hardware.execution == Execution::Graph {
+            // A graph reads the memory that it was captured with.
+            self.online.copy_from(&lesson.online);
+        } else {
+            self.online = lesson.online.share();
+        }
     }
 
     pub fn sync_target(&mut self) {

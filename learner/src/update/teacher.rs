@@ -44,12 +44,12 @@ impl Teacher {
             mirror_half(mirror, &sample);
         }
         let kind = online.hidden.kind();
-        let next = self.view.see(&sample.next_frames, kind);
+        let next = self.view.see(&sample.frames.get(1), kind);
         let has_target_network = update.target_sync_steps > 0;
         let judge = self.network.forward(if has_target_network { &self.target } else { online }, &next);
         let chooser = (update.double && has_target_network).then(|| self.network.forward(online, &next));
         Batch {
-            seen: self.view.see(&sample.frames, kind),
+            seen: self.view.see(&sample.frames.get(0), kind),
             targets: maths::targets(
                 &sample.rewards,
                 &sample.discounts,
@@ -65,9 +65,8 @@ impl Teacher {
 
 /// The draws are independent, so the first half is as random as any.
 fn mirror_half(mirror: &Mirror, sample: &Sample) {
-    let half = |all: &Tensor| all.narrow(0, 0, all.size()[0] / 2);
-    for mut frames in [half(&sample.frames), half(&sample.next_frames)] {
-        frames.copy_(&mirror.frames(&frames));
-    }
-    half(&sample.actions).copy_(&mirror.actions(&half(&sample.actions)));
+    let half = sample.actions.size()[0] / 2;
+    let (mut frames, mut actions) = (sample.frames.narrow(1, 0, half), sample.actions.narrow(0, 0, half));
+    frames.copy_(&mirror.frames(&frames));
+    actions.copy_(&mirror.actions(&actions));
 }

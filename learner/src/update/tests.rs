@@ -50,7 +50,9 @@ fn add_transition(engine: &mut Engine, settings: &Settings) {
 
 fn values(settings: &Settings, parameters: &Tensor, moves: usize) -> Vec<f32> {
     let mut player = Player::start(&settings.design(), 0);
-    for _ in 0..moves { player.step(1); }
+    for _ in 0..moves {
+        player.step(1);
+    }
     Policy::new(&settings.design(), parameters, Kind::Float).values([&player])
 }
 

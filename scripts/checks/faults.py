@@ -1,0 +1,143 @@
+"""The faults that are too slow for the tests, with real processes over mutual TLS on loopback.
+
+Usage: python3 scripts/checks/faults.py [kills] [signals] [silence] [full_disk] [crowd] [soak]
+"""
+
+import itertools
+import random
+import signal
+import statistics
+import subprocess
+import sys
+import time
+
+from harness import Pit, eventually, metrics, resident_mb, run, run_named, settings
+
+LONG = ["--time=1h", "--dashboard=off"]
+
+
+def kills(pit: Pit) -> str:
+    """Every other kill is aimed at the moment when a checkpoint is half written."""
+    actors, partial = [pit.actor(), pit.actor()], pit.run / "checkpoint.safetensors.partial"
+    options = [*LONG, *settings("checkpoint.interval=300ms")]
+    resumed, mid_write = [0], 0
+    for turn in range(51):
+        learner = pit.learner(*options)
+        if turn:
+            resumed.append(int(learner.wait_for(r"resuming .* at step (\d+)")))
+        if turn % 5 != 4:
+            learner.wait_for("joined")
+        time.sleep(random.random())
+        deadline = time.monotonic() + 2
+        while turn % 2 and not partial.exists() and time.monotonic() < deadline:
+            time.sleep(0.0005)
+        assert learner.poll() is None and "damaged" not in learner.log(), learner.log()
+        if turn < 50:
+            learner.kill()
+            learner.wait()
+            mid_write += partial.exists()
+    pit.status(lambda status: len(status["actors"]) == 2)
+    assert resumed == sorted(resumed) and resumed[-1] > 0 and mid_write > 0
+    assert all(actor.poll() is None for actor in actors)
+    assert all(a["steps"] < b["steps"] for a, b in itertools.pairwise(metrics(pit.run)))
+    run("eval", pit.run, "--games=10")
+    return f"50 kills, {mid_write} mid-write; every restart resumed, the last at step {resumed[-1]}"
+
+
+def signals(pit: Pit) -> str:
+    pit.actor()
+    times, losses = [], []
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        learner = pit.learner(*LONG)
+        losses.append(pit.status(lambda status: status["loss"])["loss"])
+        time.sleep(15)
+        before = pit.status()
+        losses.append(before["loss"])
+        learner.send_signal(stop)
+        sent = time.monotonic()
+        assert learner.wait(5) == 0
+        times.append(time.monotonic() - sent)
+    assert int(pit.learner(*LONG).wait_for(r"at step (\d+)")) >= before["steps"]
+    assert 0.5 < losses[2] / losses[1] < 2
+    return f"exit in {max(times):.2f} s at most; loss {losses[1]:.1f} before a stop, {losses[2]:.1f} after"
+
+
+def silence(pit: Pit) -> str:
+    learner, actor = pit.learner(*LONG), pit.actor()
+    times = []
+    for frozen, other, words in [(actor, learner, "left"), (learner, actor, "waiting for the learner")]:
+        pit.status(lambda status: status["actors"] and status["steps_per_second"] > 0)
+        seen = other.log().count(words)
+        frozen.send_signal(signal.SIGSTOP)
+        started = time.monotonic()
+        while other.log().count(words) == seen:
+            assert time.monotonic() - started < 30
+            time.sleep(0.1)
+        times.append(time.monotonic() - started)
+        frozen.send_signal(signal.SIGCONT)
+    steps = pit.status()["steps"]
+    pit.status(lambda status: status["steps"] > steps + 50_000)
+    return f"a frozen actor is noticed in {times[0]:.0f} s, and a frozen learner in {times[1]:.0f} s"
+
+
+def full_disk(pit: Pit) -> str:
+    """Mounts a small tmpfs, so it needs root."""
+    pit.run.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", pit.run], check=True)
+    try:
+        options, filler = [*LONG, *settings("checkpoint.interval=1s")], pit.run / "filler"
+        learner, _ = pit.learner(*options), pit.actor()
+        eventually("a model", (pit.run / "best.safetensors").exists)
+        while "No space left" not in learner.log():
+            subprocess.run(f"cat /dev/zero >>{filler}", shell=True, stderr=subprocess.DEVNULL, check=False)
+        steps = pit.status()["steps"]
+        pit.status(lambda status: status["steps"] > steps + 100_000)
+        subprocess.run(f"cat /dev/zero >>{filler}", shell=True, stderr=subprocess.DEVNULL, check=False)
+        learner.terminate()
+        assert learner.wait(5) == 1
+        run("eval", pit.run, "--games=10")
+        filler.unlink()
+        step = int(pit.learner(*options).wait_for(r"resuming .* at step (\d+)"))
+        assert step > 0
+        return f"training went on; the model opens, and the run resumes at step {step}"
+    finally:
+        subprocess.run(["umount", "--lazy", pit.run], check=True)
+
+
+def crowd(pit: Pit) -> str:
+    """Needs about 16 GB of memory."""
+    learner = pit.learner(*LONG, *settings("network.width=32", "actors.weights_mb_per_second=0.05"))
+    pit.actor("--count=200")
+    pit.status(lambda status: sum(actor["steps"] > 0 for actor in status["actors"]) == 200, 300)
+    memory = []
+    for _ in range(2):
+        time.sleep(20)
+        memory.append(resident_mb(learner.pid))
+    status = pit.status()
+    assert len(status["actors"]) == 200 and sum(actor["games"] for actor in status["actors"]) == 512
+    assert memory[1] < 1.1 * memory[0]
+    return f"200 actors all playing; the learner holds {memory[0]:.0f} MB, then {memory[1]:.0f} MB"
+
+
+def soak(pit: Pit) -> str:
+    """One actor stays for all 20 minutes, while others join, stop, die and freeze around it."""
+    learner, steady = pit.learner(*LONG), pit.actor()
+    others = [pit.actor(), pit.actor()]
+    samples, started = [], time.monotonic()
+    while time.monotonic() - started < 20 * 60:
+        time.sleep(3)
+        samples.append((resident_mb(learner.pid), resident_mb(steady.pid)))
+        random.choice(others).send_signal(random.choice([signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP]))
+        others.append(pit.actor())
+        if len(others) > 8:
+            others.pop(0).kill()
+    fifth, lines = len(samples) // 5, []
+    for side, memory in zip(["learner", "actor"], zip(*samples, strict=True), strict=True):
+        early, late = statistics.median(memory[fifth : 2 * fifth]), statistics.median(memory[-fifth:])
+        lines.append(f"{side} {early:.0f} MB in minutes 4 to 8, {late:.0f} MB in minutes 16 to 20")
+        assert late < 1.1 * early, lines
+    return f"{learner.log().count('joined')} joins; {'; '.join(lines)}"
+
+
+if __name__ == "__main__":
+    run_named([kills, signals, silence, full_disk, crowd, soak], sys.argv[1:])
