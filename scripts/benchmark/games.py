@@ -98,7 +98,7 @@ class Observer:
     def observe(self) -> Array:
         if not self.is_picture:
             return self.games.windows()
-        newest = np.stack([self.games.picture(row) for row in self.games.rows])[:, None]
+        newest = np.stack([self.games.picture(row) for row in range(len(self.stacks))])[:, None]
         shifted = np.concatenate([self.stacks[:, 1:], newest], 1)
         self.stacks = np.where((self.games.moves == 0)[:, None, None, None], newest, shifted)
         return self.stacks

@@ -41,8 +41,7 @@ class Link:
 
         while data := await reader.read(1 << 20):
             self.bytes[way] += len(data)
-            deliver = lambda data=data: writer.is_closing() or writer.write(data)
-            asyncio.get_running_loop().call_later(self.delay, deliver)
+            asyncio.get_running_loop().call_later(self.delay, deliver, data)
 
 
 def measure(pit: Pit, *options: str, round_trip: float | None = None, seconds: float = 5) -> dict[str, float]:

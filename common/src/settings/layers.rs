@@ -104,9 +104,12 @@ fn entry(name: &str, value: toml::Value, keys: &[Key]) -> Result<(String, Value)
 fn unknown(name: &str, keys: &[Key]) -> anyhow::Error {
     let field = |name: &str| name.rsplit('.').next().unwrap_or_default().to_lowercase();
     let likeness = |key: &&Key| {
-        strsim::jaro_winkler(&key.name, name)
-            + 3.0 * strsim::normalized_damerau_levenshtein(&field(&key.name), &field(name))
+        strsim::jaro_winkler(&key.name, name) + strsim::jaro_winkler(&field(&key.name), &field(name))
     };
     let nearest = keys.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).map_or("", |key| &key.name);
+    // A bare "width" fits two keys equally.
+    let namesakes: Vec<&str> =
+        keys.iter().map(|key| key.name.as_str()).filter(|key| field(key) == field(name)).collect();
+    let nearest = if namesakes.is_empty() { nearest.into() } else { namesakes.join(" or ") };
     anyhow!("there is no setting {name:?}; did you mean {nearest}? `snakepit config` lists them all")
 }

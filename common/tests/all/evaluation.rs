@@ -53,11 +53,12 @@ fn referee(game: &Transcript) -> (usize, End) {
 
 #[test]
 fn transcripts_replay_to_their_own_results() {
-    let games = play(&fixture(), 0, 1);
-    assert!(
-        games.values().any(|game| game.end == End::Won) && games.values().any(|game| game.end != End::Won)
-    );
-    for game in games.values() {
+    let (trained, mut dulled) = (fixture(), fixture());
+    dulled.parameters += (&dulled.parameters * 1000.0).sin() * 0.3;
+    let games: Vec<Transcript> =
+        [trained, dulled].iter().flat_map(|model| play(model, 0, 1).into_values()).collect();
+    assert!([End::Won, End::Wall, End::Body].iter().all(|&end| games.iter().any(|game| game.end == end)));
+    for game in &games {
         assert_eq!(referee(game), (game.score, game.end));
     }
 }

@@ -59,10 +59,13 @@ impl RunFolder {
 
     /// For a new run. Settings may be there already: they are replaced by the resolved ones.
     pub fn check_nothing_would_be_lost(&self) -> Result<()> {
-        let settings = Layers { preset: PRESETS[0].0.into(), file: Some(self.path.join(SETTINGS)), ..Layers::default() };
+        let settings =
+            Layers { preset: PRESETS[0].0.into(), file: Some(self.path.join(SETTINGS)), ..Layers::default() };
         let has_content = |name: &&str| self.path.join(name).metadata().is_ok_and(|file| file.len() > 0);
         let foreign_settings = settings.resolve().is_err().then_some(SETTINGS);
-        let Some(name) = [model::BEST, METRICS, SUMMARY].into_iter().chain(foreign_settings).find(has_content) else {
+        let Some(name) =
+            [model::BEST, METRICS, SUMMARY].into_iter().chain(foreign_settings).find(has_content)
+        else {
             return Ok(());
         };
         bail!(

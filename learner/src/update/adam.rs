@@ -41,11 +41,16 @@ impl Adam {
         let epsilon = (root * self.epsilon).to_kind(Kind::Float);
 
         let is_cpu = parameters.device() == Device::Cpu;
-        let length = if is_cpu { CPU_PIECE * i64::from(tch::get_num_threads()) } else { parameters.size()[0] };
+        let length =
+            if is_cpu { CPU_PIECE * i64::from(tch::get_num_threads()) } else { parameters.size()[0] };
         let gradients: Vec<Tensor> = gradient.iter().flat_map(|part| part.split(length, 0)).collect();
         let lengths: Vec<i64> = gradients.iter().map(|piece| piece.size()[0]).collect();
-        let [parameters, first, second] = [parameters, &self.first_moment, &self.second_moment].map(|all| all.split_with_sizes(lengths.as_slice(), 0));
-        let mut pieces: Vec<Piece> = gradients.into_iter().zip(parameters).zip(first.into_iter().zip(second))
+        let [parameters, first, second] = [parameters, &self.first_moment, &self.second_moment]
+            .map(|all| all.split_with_sizes(lengths.as_slice(), 0));
+        let mut pieces: Vec<Piece> = gradients
+            .into_iter()
+            .zip(parameters)
+            .zip(first.into_iter().zip(second))
             .map(|((gradient, parameters), (first, second))| Piece { gradient, parameters, first, second })
             .collect();
 

@@ -21,9 +21,11 @@ fn settings(changes: &[&str]) -> Settings {
     Settings::preset("quick", &[&small, changes].concat()).unwrap()
 }
 
-/// Fixed, but different for each `phase`.
-fn wave(settings: &Settings, phase: f64) -> Tensor {
-    (Tensor::arange(Network::new(&settings.design()).size(), (Kind::Float, Device::Cpu)) * phase).sin() * 0.3
+/// Fixed parameters that favour one action, through the head's biases, which come last.
+fn favouring(settings: &Settings, action: i64) -> Tensor {
+    let size = Network::new(&settings.design()).size();
+    let wave = (Tensor::arange(size, (Kind::Float, Device::Cpu)) * 1.7).sin() * 0.3;
+    wave.index_fill(0, &Tensor::from(size - 3 + action), 5.0)
 }
 
 fn engine(settings: &Settings, device: Device, execution: Execution) -> Engine {
@@ -31,8 +33,8 @@ fn engine(settings: &Settings, device: Device, execution: Execution) -> Engine {
     hardware.enter().unwrap();
     let mut engine = Engine::new(settings, hardware).unwrap();
     let mut tensors = engine.save().unwrap();
-    tensors.insert("online", wave(settings, 1.7));
-    tensors.insert("target", -wave(settings, 1.7));
+    tensors.insert("online", favouring(settings, 0));
+    tensors.insert("target", favouring(settings, 2));
     engine.restore(tensors, 0, 0).unwrap();
     add_transition(&mut engine, settings);
     engine
@@ -64,7 +66,7 @@ fn parameters_after(engine: &mut Engine, updates: usize) -> Tensor {
 #[test]
 fn the_loss_uses_the_networks_that_the_settings_name() {
     let plain = settings(&[]);
-    let (online, target) = (wave(&plain, 1.7), -wave(&plain, 1.7));
+    let (online, target) = (favouring(&plain, 0), favouring(&plain, 2));
     let (now, online_next, target_next) =
         (values(&plain, &online, 0)[1], values(&plain, &online, 1), values(&plain, &target, 1));
     let best = snakepit_common::policy::best_action;
@@ -96,7 +98,7 @@ fn assert_agrees_with_eager(device: Device, execution: Execution) {
     let settings = settings(&["update.double=false"]);
     let [eager, other] =
         [Execution::Eager, execution].map(|how| parameters_after(&mut engine(&settings, device, how), 12));
-    assert!(!eager.allclose(&wave(&settings, 1.7), 0.0, 5.0 * RATE, false));
+    assert!(!eager.allclose(&favouring(&settings, 0), 0.0, 5.0 * RATE, false));
     assert!(eager.allclose(&other, 0.0, 1e-5, false));
 }
 
