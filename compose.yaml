@@ -2,7 +2,6 @@
 #
 #   SNAKEPIT_PRESET          quick
 #   SNAKEPIT_CONFIG          a settings file, over the preset
-#   SNAKEPIT_RUN             the run's folder in the volume; the preset's name
 #   SNAKEPIT_ACTORS          2
 #   SNAKEPIT_DASHBOARD_PORT  8420
 
@@ -34,7 +33,7 @@ services:
       - learner
       - --preset=${SNAKEPIT_PRESET:-quick}
       - --config=/etc/snakepit.toml
-      - --run-dir=/runs/${SNAKEPIT_RUN:-${SNAKEPIT_PRESET:-quick}}
+      - --run-dir=/runs/${SNAKEPIT_PRESET:-quick}
       - --listen=0.0.0.0:50051
       - --credentials=/keys/learner
       - --dashboard=0.0.0.0:8420
