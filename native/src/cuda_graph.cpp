@@ -1,9 +1,13 @@
 // The CUDA calls that tch lacks. Each returns null, or the message of what libtorch threw.
-#include <ATen/cuda/CUDAContextLight.h>
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/cuda/CUDAStream.h>
 
 #include <string>
+
+// Its own header pulls in cuBLAS, cuSPARSE and the whole CUDA toolkit.
+namespace at::cuda {
+cudaDeviceProp* getDeviceProperties(c10::DeviceIndex device);
+}
 
 using at::cuda::CUDAGraph;
 

@@ -73,8 +73,13 @@ def main() -> None:
             target_network_update_freq=update["target_sync_steps"],
             num_steps_sampled_before_learning_starts=replay["warmup_steps"],
             epsilon=[[0, 1.0], [settings["explore"]["fall_steps"], 0.01]],
-            # Its prioritised buffer is slower still.
-            replay_buffer_config={"type": "EpisodeReplayBuffer", "capacity": replay["capacity"]},
+            # Its uniform buffer never finishes a batch of 16-step returns from short games.
+            replay_buffer_config={
+                "type": "PrioritizedEpisodeReplayBuffer",
+                "capacity": replay["capacity"],
+                "alpha": replay["priority_exponent"],
+                "beta": replay["priority_correction"],
+            },
         )
         .reporting(min_time_s_per_iteration=1)
         .build_algo()

@@ -99,8 +99,8 @@ async fn moves(State(dashboard): Shared) -> Response {
 }
 
 async fn metrics(State(dashboard): Shared) -> Response {
-    match prometheus::encode(dashboard.hub.status.borrow().clone()) {
-        Ok(text) => ([(header::CONTENT_TYPE, prometheus::CONTENT_TYPE)], text).into_response(),
+    match prometheus::encode(&dashboard.hub.status.borrow()) {
+        Ok(text) => ([(header::CONTENT_TYPE, ::prometheus::TEXT_FORMAT)], text).into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
 }

@@ -1,18 +1,18 @@
 //! The status as Prometheus metrics. Actors are labelled by number: their names are outside text.
 
-use prometheus_client::metrics::{counter::ConstCounter, family::Family, gauge::ConstGauge, gauge::Gauge};
-use prometheus_client::registry::Registry;
+use prometheus::{
+    Registry, TextEncoder, register_counter_with_registry, register_gauge_vec_with_registry,
+    register_gauge_with_registry,
+};
 use snakepit_proto::{ActorStatus, StatusReply};
 
 use crate::report::row_of;
 
-pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-
 const COUNTERS: [(&str, &str, &str); 4] = [
-    ("steps", "steps", "Moves taken into the replay"),
-    ("updates", "updates", "Gradient updates"),
-    ("episodes", "episodes", "Training games finished"),
-    ("seconds", "training_seconds", "Time with an actor connected"),
+    ("steps", "steps_total", "Moves taken into the replay"),
+    ("updates", "updates_total", "Gradient updates"),
+    ("episodes", "episodes_total", "Training games finished"),
+    ("seconds", "training_seconds_total", "Time with an actor connected"),
 ];
 
 const GAUGES: [(&str, &str); 11] = [
@@ -36,25 +36,22 @@ const ACTOR_GAUGES: [(&str, &str, Reading); 2] = [
     ("actor_weight_lag", "Updates by which an actor's weights are behind", |actor| actor.weight_lag),
 ];
 
-pub fn encode(status: StatusReply) -> Result<String, std::fmt::Error> {
-    let mut registry = Registry::with_prefix("snakepit");
-    let row = row_of(&status);
+pub fn encode(status: &StatusReply) -> prometheus::Result<String> {
+    let registry = Registry::new_custom(Some("snakepit".into()), None)?;
+    let row = row_of(status);
     let number = |field: &str| row.get(field).and_then(|value| value.as_f64());
     for (field, name, help) in COUNTERS {
-        registry.register(name, help, ConstCounter::new(number(field).unwrap_or_default()));
+        register_counter_with_registry!(name, help, registry)?.inc_by(number(field).unwrap_or_default());
     }
     for (name, help, value) in GAUGES.into_iter().filter_map(|(name, help)| Some((name, help, number(name)?)))
     {
-        registry.register(name, help, ConstGauge::new(value));
+        register_gauge_with_registry!(name, help, registry)?.set(value);
     }
     for (name, help, reading) in ACTOR_GAUGES {
-        let family = Family::<[(&str, u64); 1], Gauge>::default();
+        let gauges = register_gauge_vec_with_registry!(name, help, &["actor"], registry)?;
         for actor in &status.actors {
-            family.get_or_create(&[("actor", actor.id)]).set(reading(actor) as i64);
+            gauges.with_label_values(&[actor.id.to_string()]).set(reading(actor) as f64);
         }
-        registry.register(name, help, family);
     }
-    let mut text = String::new();
-    prometheus_client::encoding::text::encode(&mut text, &registry)?;
-    Ok(text)
+    TextEncoder::new().encode_to_string(&registry.gather())
 }
