@@ -1,6 +1,6 @@
 """Measures what a run costs, and how its speed holds up away from the tuned case.
 
-Usage: python3 scripts/checks/costs.py [traffic] [replay] [latency] [dashboard] [boards]
+Usage: python3 scripts/checks/costs.py [traffic] [actor_rate] [replay] [latency] [dashboard] [boards]
 A shared machine's speed drifts, so each comparison alternates between its two sides.
 """
 
@@ -103,6 +103,20 @@ def latency(pit: Pit) -> str:
     )
 
 
+def actor_rate(pit: Pit) -> str:
+    """During an endless warm-up the learner never holds the actor back."""
+    lines = []
+    for preset in ("quick", "perfect", "pixels"):
+        shutil.rmtree(pit.run, ignore_errors=True)
+        changes = settings("replay.warmup_steps=1e12", "explore.fall_steps=1")
+        processes = [pit.learner(f"--preset={preset}", *changes), pit.actor()]
+        lines.append(f"{preset} {pit.status(lambda status: status['seconds'] > 4)['steps_per_second']:,.0f}")
+        for process in processes:
+            process.kill()
+            process.wait()
+    return f"steps/s on one core: {', '.join(lines)}"
+
+
 def dashboard(pit: Pit) -> str:
     """Too small a cost to see in the rate, so this times the requests that an open page makes."""
     learner = pit.learner()
@@ -137,4 +151,4 @@ def boards(pit: Pit) -> str:
 
 
 if __name__ == "__main__":
-    run_named([traffic, replay, latency, dashboard, boards], sys.argv[1:])
+    run_named([traffic, actor_rate, replay, latency, dashboard, boards], sys.argv[1:])
