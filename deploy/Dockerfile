@@ -10,7 +10,7 @@ FROM ${BUILD_BASE} AS skeleton
 COPY . /skeleton
 RUN cd /skeleton && find . -type f ! -name 'Cargo.*' ! -name '*.rs' ! -path './scripts/*' -delete \
     && find . -name '*.rs' ! -name lib.rs ! -name main.rs ! -name build.rs ! -name link.rs -delete \
-    && find . -name '*.rs' -exec sh -c 'echo "fn main() {}" >"$1"' sh {} ';' \
+    && find . -name '*.rs' -exec sh -c 'echo "fn main() { }" >"$1"' sh {} ';' \
     && find . -type d -empty -delete
 
 FROM ${BUILD_BASE} AS build
