@@ -40,6 +40,7 @@ def kills(pit: Pit) -> str:
     assert resumed == sorted(resumed) and resumed[-1] > 0 and mid_write > 0
     assert all(actor.poll() is None for actor in actors)
     assert all(a["steps"] < b["steps"] for a, b in itertools.pairwise(metrics(pit.run)))
+    eventually("a model", (pit.run / "best.safetensors").exists)
     run("eval", pit.run, "--games=10")
     return f"50 kills, {mid_write} mid-write; every restart resumed, the last at step {resumed[-1]}"
 
@@ -65,7 +66,7 @@ def signals(pit: Pit) -> str:
 def silence(pit: Pit) -> str:
     learner, actor = pit.learner(*LONG), pit.actor()
     times = []
-    for frozen, other, words in [(actor, learner, "left"), (learner, actor, "waiting for the learner")]:
+    for frozen, other, words in [(actor, learner, ") left: "), (learner, actor, "waiting for the learner")]:
         pit.status(lambda status: status["actors"] and status["steps_per_second"] > 0)
         seen = other.log().count(words)
         frozen.send_signal(signal.SIGSTOP)

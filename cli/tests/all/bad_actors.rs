@@ -104,7 +104,7 @@ async fn an_actor_that_ignores_its_grant_is_closed() {
         scratch.learner("--set actors.lead=1 --set replay.warmup_steps=0 --set update.steps_per_update=1");
     let flood = [
         vec![hello(PROTOCOL_VERSION, "flood")],
-        vec![tick(|tick| (tick.moves[0], tick.rewards[0]) = (1 | 4, -10.0)); 5000],
+        vec![tick(|tick| (tick.moves[0], tick.rewards[0]) = (1 | 4, -4.0)); 5000],
     ]
     .concat();
     assert_eq!(refusal(&address, flood).await.code(), Code::ResourceExhausted);
