@@ -53,10 +53,12 @@ fn referee(game: &Transcript) -> (usize, End) {
 
 #[test]
 fn transcripts_replay_to_their_own_results() {
-    let (trained, mut dulled) = (fixture(), fixture());
-    dulled.parameters += (&dulled.parameters * 1000.0).sin() * 0.3;
-    let games: Vec<Transcript> =
-        [trained, dulled].iter().flat_map(|model| play(model, 0, 1).into_values()).collect();
+    let dulled = |noise: f64| {
+        let mut model = fixture();
+        model.parameters += (&model.parameters * 1000.0).sin() * noise;
+        play(&model, 0, 1).into_values()
+    };
+    let games: Vec<Transcript> = [0.0, 0.03, 0.1, 0.3, 1.0, 3.0].into_iter().flat_map(dulled).collect();
     assert!([End::Won, End::Wall, End::Body].iter().all(|&end| games.iter().any(|game| game.end == end)));
     for game in &games {
         assert_eq!(referee(game), (game.score, game.end));
