@@ -47,8 +47,8 @@ pub async fn learn(role: Role, run: RunOptions, listen: Option<Contact>, console
     let outcome = tokio::select! {
         outcome = learner.outcome() => outcome?,
         Err(error) = async {
-            let progress = progress::show(&console.bar, statuses, settings.run.budget, &waiting_for);
-            tokio::try_join!(fleet::run(count, door, "local", &options), async { Ok(progress.await) })
+            let progress = async { progress::show(&console.bar, statuses, settings.run.budget, &waiting_for).await; Ok(()) };
+            tokio::try_join!(fleet::run(count, door, "local", &options), progress)
         } => return Err(error),
     };
     console.bar.finish_and_clear();
