@@ -9,7 +9,7 @@ use snakepit_actor::Route;
 use snakepit_actor::fleet::{self, Link};
 use snakepit_common::model;
 use snakepit_common::net::Contact;
-use snakepit_learner::{Doors, Learner, Listener, Summary, dashboard};
+use snakepit_learner::{Doors, Learner, Listener, Summary, dashboard, settings_for};
 use snakepit_viewer::progress;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -31,7 +31,8 @@ pub enum Role {
 pub async fn learn(role: Role, run: RunOptions, listen: Option<Contact>, console: &Console) -> Result<()> {
     let shutdown = on_signal()?;
     let actors = if let Role::Train { actors } = role { actors } else { None };
-    let (settings, folder) = (run.layers(actors).resolve()?, run.folder());
+    let folder = run.folder();
+    let settings = settings_for(&run.layers(actors), &folder)?;
     let doors = open_doors(listen.as_ref(), run.dashboard).await?;
     let waiting_for = match (&role, &doors.actors) {
         (Role::Learner { .. }, Some(listener)) => {

@@ -16,6 +16,13 @@ pub fn use_threads(count: usize) {
     tch::set_num_threads(count as i32);
 }
 
+pub fn has_avx512() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512f");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 impl Precision {
     pub fn kind(self, hardware_has_bf16: bool) -> Kind {
         match (self, hardware_has_bf16) {

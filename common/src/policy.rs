@@ -63,7 +63,7 @@ impl Policy {
 
     /// Maps `[batch, stack, frame]` to Q-values, `[batch, actions]`.
     pub fn forward(&self, frames: &Tensor) -> Tensor {
-        self.network.forward(&self.weights, &self.view.see(frames, self.weights.hidden.kind()))
+        self.network.forward(&self.weights, &self.view.see(frames, self.weights.kind()))
     }
 
     /// Each player's Q-values, one player after another.

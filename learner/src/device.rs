@@ -90,7 +90,7 @@ impl Hardware {
         if self.device.is_cuda() {
             hardware::cores().saturating_sub(2).max(1)
         } else {
-            quarter_of_the_cores()
+            (hardware::cores() / 2).clamp(1, 8)
         }
     }
 
@@ -138,7 +138,7 @@ impl fmt::Display for Hardware {
     }
 }
 
-/// Two stages and the actors take a quarter each, which leaves room for hyperthreads.
+/// The two stages take a quarter each, and leave half to the actors.
 fn quarter_of_the_cores() -> usize {
     (hardware::cores() / 4).clamp(1, 4)
 }

@@ -25,7 +25,7 @@ pub use service::{Intake, Listener, MAX_ACTORS};
 use snakepit_common::settings::Settings;
 use snakepit_proto::StatusReply;
 use storage::RunFolder;
-pub use storage::Summary;
+pub use storage::{Summary, settings_for};
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{JoinHandle, JoinSet};

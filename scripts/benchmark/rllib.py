@@ -67,8 +67,8 @@ def main() -> None:
             gamma=update["gamma"],
             n_step=update["n_step"],
             dueling=False,
-            # RLlib counts its idle local runner too, so this is one sample for each insert.
-            training_intensity=0.5,
+            # RLlib counts its idle local runner too, so half the ratio gives the ratio.
+            training_intensity=update["batch_size"] / update["steps_per_update"] / 2,
             train_batch_size_per_learner=update["batch_size"],
             target_network_update_freq=update["target_sync_steps"],
             num_steps_sampled_before_learning_starts=replay["warmup_steps"],

@@ -102,3 +102,21 @@ fn a_run_of_format_1_evaluates_and_resumes() {
     scratch.run("train --run-dir run --config run/config.toml --steps 1_005_000");
     assert!(number(&scratch.json("eval run --json")["mean_score"]) > 10.0);
 }
+
+#[test]
+fn a_run_keeps_the_preset_of_the_release_that_began_it() {
+    for preset in ["quick", "pixels"] {
+        let scratch = Scratch::new();
+        let command = format!(
+            "train --preset {preset} --run-dir run --dashboard off --device cpu --set game.patience=1 \
+             --set evaluation.final_games=1"
+        );
+        let earlier = format!("{}/../common/presets/0.1/{preset}.toml", env!("CARGO_MANIFEST_DIR"));
+        scratch.run(&format!("{command} --config {earlier} --steps 1000"));
+        let settings = scratch.read("run/config.toml");
+        scratch.run(&format!("{command} --steps 2000"));
+        assert!(steps(&scratch) >= 2000.0);
+        assert_eq!(scratch.read("run/config.toml"), settings.replace("budget = 1000", "budget = 2000"));
+        scratch.refuses(&format!("{command} --set network.width=64"), "network.width");
+    }
+}

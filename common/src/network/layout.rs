@@ -72,7 +72,8 @@ impl Parameter {
         let mut values = Tensor::empty([self.size()], (Kind::Float, Device::Cpu));
         match (self.role, init) {
             (Role::Constant(value), _) => values.fill_(value),
-            (Role::Weight { inputs } | Role::Bias { inputs }, Init::Uniform) => {
+            (Role::Bias { .. }, Init::ZeroBias) => values.zero_(),
+            (Role::Weight { inputs } | Role::Bias { inputs }, Init::Uniform | Init::ZeroBias) => {
                 let bound = (inputs as f64).sqrt().recip();
                 values.uniform_(-bound, bound)
             }

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 pub use layout::Parameter;
 use tch::{Device, Kind, Tensor};
 
+use crate::hardware::has_avx512;
 use crate::settings::{Convolutions, Design, NetworkSettings};
 
 /// A network's shape. Its parameters live elsewhere, in one flat fp32 tensor.
@@ -17,8 +18,10 @@ pub struct Network {
 
 /// Parameters ready to compute with: the hidden layers in the working precision, the head in fp32.
 pub struct Weights {
-    pub hidden: Tensor,
-    pub head: Tensor,
+    hidden: Tensor,
+    head: Tensor,
+    /// Views of those two, one for each of [`Network::parameters`].
+    pub layers: Vec<Tensor>,
 }
 
 impl Network {
@@ -45,12 +48,12 @@ impl Network {
 
     /// Copies `flat` into the working precision.
     pub fn bind(&self, flat: &Tensor, kind: Kind) -> Weights {
-        let head: i64 = self.hidden_and_head().1.iter().map(Parameter::size).sum();
-        let hidden = self.size() - head;
-        Weights {
-            hidden: flat.narrow(0, 0, hidden).to_dtype(kind, false, true),
-            head: flat.narrow(0, hidden, head).to_dtype(Kind::Float, false, true),
-        }
+        let (hidden_parameters, head_parameters) = self.parameters.split_at(self.parameters.len() - 2);
+        let split = hidden_parameters.iter().map(Parameter::size).sum::<i64>();
+        let hidden = flat.slice(0, 0, split, 1).to_dtype(kind, false, true);
+        let head = flat.slice(0, split, None, 1).to_dtype(Kind::Float, false, true);
+        let layers = shaped(&hidden, hidden_parameters).chain(shaped(&head, head_parameters)).collect();
+        Weights { hidden, head, layers }
     }
 
     pub fn wire_size(&self) -> usize {
@@ -66,8 +69,7 @@ impl Network {
 
     /// Maps a view's output to Q-values, `[batch, actions]` in fp32.
     pub fn forward(&self, weights: &Weights, seen: &Tensor) -> Tensor {
-        let (hidden, head) = self.hidden_and_head();
-        let mut tensors = shaped(&weights.hidden, hidden).chain(shaped(&weights.head, head));
+        let mut tensors = weights.layers.iter();
         let mut next_layer = || [(); 2].map(|()| tensors.next().expect("the layout lists every layer"));
 
         let mut x = self.convolve(seen, &mut next_layer).flatten(1, -1);
@@ -80,7 +82,7 @@ impl Network {
             x = if i == 0 { y.relu_() } else { x + y.relu_() };
         }
         let [weight, bias] = next_layer();
-        let q = x.to_kind(Kind::Float).linear(&weight, Some(bias));
+        let q = x.to_kind(Kind::Float).linear(weight, Some(bias));
         if !self.settings.dueling {
             return q;
         }
@@ -89,7 +91,7 @@ impl Network {
     }
 
     /// Takes and returns `[batch, height, width, channels]`, the order that is fastest on any device.
-    fn convolve(&self, picture: &Tensor, next_layer: &mut impl FnMut() -> [Tensor; 2]) -> Tensor {
+    fn convolve<'a>(&self, picture: &Tensor, next_layer: &mut impl FnMut() -> [&'a Tensor; 2]) -> Tensor {
         // TensorFlow's "SAME", which puts an odd pixel at the far end.
         const PADDING: [[i64; 2]; 3] = [[2, 2], [1, 2], [1, 1]];
         let pooled = match self.settings.convolutions {
@@ -112,31 +114,27 @@ impl Network {
         }
         x
     }
-
-    fn hidden_and_head(&self) -> (&[Parameter], &[Parameter]) {
-        self.parameters.split_at(self.parameters.len() - 2)
-    }
 }
 
 const CHANNELS_SECOND: [i64; 4] = [0, 3, 1, 2];
 const CHANNELS_LAST: [i64; 4] = [0, 2, 3, 1];
 
 /// `x` and the result are `[batch, height, width, channels]`.
-fn convolution(x: &Tensor, [weight, bias]: [Tensor; 2], stride: i64) -> Tensor {
+fn convolution(x: &Tensor, [weight, bias]: [&Tensor; 2], stride: i64) -> Tensor {
     // Treating `stride` neighbouring pixels as one with more channels gives the same sums, in a
     // shape whose gradient oneDNN computes a third faster.
     let fold = |pixels: &Tensor| pixels.unflatten(2, [-1, stride]).flatten(3, 4).permute(CHANNELS_SECOND);
-    fold(x).conv2d(&fold(&weight), Some(bias), [stride, 1], [0; 2], [1; 2], 1).permute(CHANNELS_LAST)
+    fold(x).conv2d(&fold(weight), Some(bias), [stride, 1], [0; 2], [1; 2], 1).permute(CHANNELS_LAST)
 }
 
-fn dense(x: &Tensor, [weight, bias]: [Tensor; 2]) -> Tensor {
+fn dense(x: &Tensor, [weight, bias]: [&Tensor; 2]) -> Tensor {
     let (rows, inputs) = (x.size()[0], x.size()[1]);
-    if x.kind() != Kind::Float || x.device() != Device::Cpu || rows % 16 != 0 {
-        return x.linear(&weight, Some(bias));
+    if !(has_avx512() && x.kind() == Kind::Float && x.device() == Device::Cpu && rows % 16 == 0) {
+        return x.linear(weight, Some(bias));
     }
-    // libtorch gives an fp32 product to MKL, but a 1x1 convolution of 16 or more images to oneDNN,
-    // which is twice as fast on AMD processors.
-    convolution(&x.reshape([16, -1, 1, inputs]), [weight.view([-1, 1, 1, inputs]), bias], 1)
+    // libtorch gives an fp32 product to MKL, which leaves an AMD processor's AVX-512 unused, but a
+    // 1x1 convolution of 16 or more images to oneDNN. Without AVX-512, MKL is the faster.
+    convolution(&x.reshape([16, -1, 1, inputs]), [&weight.view([-1, 1, 1, inputs]), bias], 1)
         .reshape([rows, -1])
 }
 
@@ -149,7 +147,13 @@ fn shaped<'a>(flat: &Tensor, parameters: &'a [Parameter]) -> impl Iterator<Item 
 impl Weights {
     /// Another handle on the same memory.
     pub fn share(&self) -> Self {
-        Self { hidden: self.hidden.detach(), head: self.head.detach() }
+        let layers = self.layers.iter().map(Tensor::detach).collect();
+        Self { hidden: self.hidden.detach(), head: self.head.detach(), layers }
+    }
+
+    /// The working precision.
+    pub fn kind(&self) -> Kind {
+        self.hidden.kind()
     }
 
     pub fn copy_from(&mut self, other: &Self) {
@@ -163,7 +167,8 @@ impl Weights {
 
     pub fn copy_from_flat(&mut self, flat: &Tensor) {
         let hidden = self.hidden.size()[0];
-        self.copy_from(&Self { hidden: flat.slice(0, 0, hidden, 1), head: flat.slice(0, hidden, None, 1) });
+        self.hidden.copy_(&flat.slice(0, 0, hidden, 1));
+        self.head.copy_(&flat.slice(0, hidden, None, 1));
     }
 
     pub fn size(&self) -> i64 {

@@ -67,7 +67,7 @@ pub enum Actions {
 #[serde(deny_unknown_fields)]
 pub struct ViewSettings {
     /// What the network sees: a window that turns with the head, the same wrapped around at a third
-    /// of the size, or one of two 84x84 pictures.
+    /// of the size, or an 84x84 picture: grey, the same with its ground at 0, or binary.
     pub kind: ViewKind,
     /// How many frames it sees, oldest first. A new game repeats its first frame.
     #[schemars(range(min = 1, max = 16))]
@@ -80,6 +80,7 @@ pub enum ViewKind {
     HeadCentred,
     Wrapped,
     Grey,
+    CentredGrey,
     Binary,
 }
 
@@ -99,7 +100,8 @@ pub struct NetworkSettings {
     pub layer_norm: bool,
     /// Whether the head adds a state value to centred advantages.
     pub dueling: bool,
-    /// The first weights: uniform within 1/sqrt(inputs), or truncated normal 0.01 with biases 0.01.
+    /// The first weights: uniform within 1/sqrt(inputs), the same with biases of 0, or truncated
+    /// normal 0.01 with biases 0.01.
     pub init: Init,
 }
 
@@ -115,12 +117,18 @@ pub enum Convolutions {
 #[serde(rename_all = "kebab-case")]
 pub enum Init {
     Uniform,
+    ZeroBias,
     TruncatedNormal,
 }
 
 impl Design {
     pub fn check(&self) -> Result<()> {
         schema::check_ranges(self)?;
+        self.check_fit()
+    }
+
+    /// The checks that span several keys.
+    pub(super) fn check_fit(&self) -> Result<()> {
         let longest = self.game.width / 2 + 1;
         ensure!(
             self.game.start_length <= longest,
@@ -143,7 +151,7 @@ impl Design {
 
 impl ViewKind {
     pub fn is_picture(self) -> bool {
-        matches!(self, Self::Grey | Self::Binary)
+        matches!(self, Self::Grey | Self::CentredGrey | Self::Binary)
     }
 }
 

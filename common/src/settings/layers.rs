@@ -18,6 +18,12 @@ pub const PRESETS: [(&str, &str); 5] = [
     ("classic-dqn", include_str!("../../presets/classic-dqn.toml")),
 ];
 
+/// What presets were in earlier releases, newest first, where a run of theirs cannot go on under today's.
+const EARLIER_PRESETS: [(&str, &str); 2] = [
+    ("quick", include_str!("../../presets/0.1/quick.toml")),
+    ("pixels", include_str!("../../presets/0.1/pixels.toml")),
+];
+
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Default)]
@@ -31,9 +37,19 @@ pub struct Layers {
 
 impl Layers {
     pub fn resolve(&self) -> Result<Settings> {
-        let keys = schema::keys::<Settings>();
         let preset = PRESETS.iter().find(|(name, _)| *name == self.preset);
         let (_, preset) = preset.with_context(|| format!("there is no preset {:?}", self.preset))?;
+        self.resolve_over(preset)
+    }
+
+    /// What these layers gave in earlier releases.
+    pub fn resolve_earlier(&self) -> impl Iterator<Item = Settings> {
+        let presets = EARLIER_PRESETS.iter().filter(|(name, _)| *name == self.preset);
+        presets.filter_map(|(_, preset)| self.resolve_over(preset).ok())
+    }
+
+    fn resolve_over(&self, preset: &str) -> Result<Settings> {
+        let keys = schema::keys::<Settings>();
         let mut config = Config::builder()
             .add_source(File::from_str(PRESETS[0].1, FileFormat::Toml))
             .add_source(File::from_str(preset, FileFormat::Toml));

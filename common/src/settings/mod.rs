@@ -56,7 +56,7 @@ impl Settings {
 
     pub fn check(&self) -> Result<()> {
         schema::check_ranges(self)?;
-        self.design().check()?;
+        self.design().check_fit()?;
         ensure!(
             ![Budget::Steps(0), Budget::Time(Duration::ZERO)].contains(&self.run.budget),
             "run.budget (--steps or --time) must be above zero"

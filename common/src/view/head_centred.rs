@@ -79,6 +79,7 @@ impl HeadCentred {
     /// Maps `[batch, stack, frame]` to `[batch, stack, side, side, plane]`.
     pub fn see(&self, frames: &Tensor, kind: Kind) -> Tensor {
         let (area, stack) = (self.grid.area() as i64, frames.size()[1]);
+        let is_single = frames.size()[0] == 1;
         let frames = frames.flatten(0, 1);
         let get = |name| field(&frames, self.grid, name);
         let (apple_code, wall_code) = (area + 1, area + 2);
@@ -87,14 +88,15 @@ impl HeadCentred {
 
         let pose = get(Field::Head) * 4 + get(Field::Heading);
         let cells = self.cells.index_select(0, &pose).to_kind(Kind::Int64);
-        let seen = codes.gather(1, &cells, false).view([-1]).to_kind(Kind::Int64);
-        let planes = match kind {
-            // Four bf16 planes fit one int64, and a CPU looks up numbers far faster than rows.
-            Kind::BFloat16 => {
-                let packed = self.planes.to_kind(kind).view([-1]).view_dtype(Kind::Int64);
-                packed.index_select(0, &seen).view_dtype(kind)
-            }
-            _ => self.planes.index_select(0, &seen),
+        let seen = codes.to_kind(Kind::Int).gather(1, &cells, false).view([-1]);
+        let planes = self.planes.to_kind(kind);
+        // A CPU looks up numbers far faster than rows, so a code's four planes pose as one wide
+        // number. TorchScript cannot express that, and `export` traces a single state.
+        let planes = if is_single {
+            planes.index_select(0, &seen)
+        } else {
+            let wide = if kind == Kind::Float { Kind::ComplexDouble } else { Kind::Int64 };
+            planes.view([-1]).view_dtype(wide).index_select(0, &seen).view_dtype(kind)
         };
         planes.view([-1, stack, self.side, self.side, PLANES])
     }

@@ -24,7 +24,8 @@ impl View {
         match design.view.kind {
             ViewKind::HeadCentred => Self::HeadCentred(HeadCentred::new(Window::Whole, grid, device)),
             ViewKind::Wrapped => Self::HeadCentred(HeadCentred::new(Window::Wrapped, grid, device)),
-            ViewKind::Grey => Self::Picture(Picture::new(Style::Grey, grid, device)),
+            ViewKind::Grey => Self::Picture(Picture::new(Style::Grey { zero: 128.0 }, grid, device)),
+            ViewKind::CentredGrey => Self::Picture(Picture::new(Style::Grey { zero: 255.0 }, grid, device)),
             ViewKind::Binary => Self::Picture(Picture::new(Style::Binary, grid, device)),
         }
     }
@@ -34,7 +35,7 @@ impl View {
         let each_frame = match design.view.kind {
             ViewKind::HeadCentred => Window::Whole.size(design.game.grid()),
             ViewKind::Wrapped => Window::Wrapped.size(design.game.grid()),
-            ViewKind::Grey | ViewKind::Binary => SIDE * SIDE,
+            ViewKind::Grey | ViewKind::CentredGrey | ViewKind::Binary => SIDE * SIDE,
         };
         each_frame * design.view.stack as i64
     }

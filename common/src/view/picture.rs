@@ -13,7 +13,8 @@ pub const SIDE: i64 = 84;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     /// Blue snake and red apple on white, in 25-pixel cells; Pillow's grey and bicubic resize.
-    Grey,
+    /// The network sees `(level - zero) / 127`.
+    Grey { zero: f64 },
     /// Anything on black, in 40-pixel cells, x as the first axis; OpenCV's bilinear resize.
     Binary,
 }
@@ -28,7 +29,7 @@ pub struct Picture {
 impl Picture {
     pub fn new(style: Style, grid: Grid, device: Device) -> Self {
         let resize = match style {
-            Style::Grey => [grid.width, grid.height].map(|cells| resize_matrix(cells, 25, bicubic)),
+            Style::Grey { .. } => [grid.width, grid.height].map(|cells| resize_matrix(cells, 25, bicubic)),
             Style::Binary => [grid.height, grid.width].map(|cells| resize_matrix(cells, 40, bilinear)),
         };
         Self { style, grid, resize: resize.map(|matrix| matrix.to(device)) }
@@ -38,13 +39,13 @@ impl Picture {
     pub fn see(&self, frames: &Tensor, kind: Kind) -> Tensor {
         let (width, height, stack) = (self.grid.width as i64, self.grid.height as i64, frames.size()[1]);
         let [ground, snake, apple] = match self.style {
-            Style::Grey => [255.0, 29.0, 76.0],
+            Style::Grey { .. } => [255.0, 29.0, 76.0],
             Style::Binary => [0.0, 255.0, 255.0],
         };
         let occupied = frames.narrow(2, 0, width * height).clamp_max(1).to_kind(Kind::Float);
         let apple_cell = field(frames, self.grid, Field::Apple).unsqueeze(2);
         let cells = (occupied * (snake - ground) + ground).scatter_value(2, &apple_cell, apple);
-        let axes = if self.style == Style::Grey { [0, 2, 1, 3] } else { [0, 3, 1, 2] };
+        let axes = if self.style == Style::Binary { [0, 3, 1, 2] } else { [0, 2, 1, 3] };
         let rows = cells.view([-1, stack, height, width]).permute(axes);
 
         // Each pass ends in whole bytes, as it does in the libraries.
@@ -53,7 +54,9 @@ impl Picture {
         let resized = |rows: Tensor| self.resize[1].unsqueeze(0).matmul(&rows).round_();
         match self.style {
             // Centring before the second pass is the same, on an eighth of the numbers.
-            Style::Grey => resized(narrowed - 128.0).clamp_(-128.0, 127.0).g_mul_scalar_(1.0 / 127.0),
+            Style::Grey { zero } => {
+                resized(narrowed - zero).clamp_(-zero, 255.0 - zero).g_mul_scalar_(1.0 / 127.0)
+            }
             Style::Binary => resized(narrowed).gt_(1.0).g_mul_scalar_(255.0),
         }
         .to_kind(kind)
@@ -61,7 +64,10 @@ impl Picture {
     }
 
     pub fn preview(&self, seen: &Tensor) -> Tensor {
-        if self.style == Style::Grey { (seen * 127.0 + 128.0) / 255.0 } else { seen / 255.0 }
+        match self.style {
+            Style::Grey { zero } => (seen * 127.0 + zero) / 255.0,
+            Style::Binary => seen / 255.0,
+        }
     }
 }
 

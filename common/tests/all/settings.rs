@@ -88,7 +88,7 @@ fn the_schedules_pass_through_their_published_points() {
         explore.epsilon_at(steps)(explore.final_epsilon(3, 64))
     };
     let update = preset("quick", &["update.learning_rate=1", "update.final_rate_share=0.1"]).update;
-    let ladder = preset("pixels", &[]).explore;
+    let ladder = preset("pixels", &["explore.epsilon_low=0.003"]).explore;
     let points = [
         (epsilon("classic-ddqn", 1_000_000), 0.999_999_75f64.powi(1_000_000)),
         (epsilon("classic-ddqn", 20_000_000), 0.1),

@@ -48,6 +48,7 @@ fn check_against_golden(name: &str, style: &str, to_bytes: impl Fn(Tensor) -> Te
 #[test]
 fn the_grey_picture_is_pillows() {
     check_against_golden("classic-ddqn", "grey", |seen| seen * 127.0 + 128.0);
+    check_against_golden("pixels", "grey", |seen| seen * 127.0 + 255.0);
 }
 
 #[test]

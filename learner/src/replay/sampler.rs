@@ -28,9 +28,13 @@ impl Sampler {
 
     pub fn set(&mut self, slots: &Tensor, priorities: &Tensor) {
         let _ = self.priorities.index_copy_(0, slots, priorities);
+        let sums = |rows: Tensor| rows.sum_dim_intlist([1].as_slice(), false, Kind::Float);
+        // Picking blocks out costs several times what adding them up does.
+        if 8 * slots.numel() >= self.block_sums.numel() {
+            return self.block_sums.copy_(&sums(self.priorities.view([-1, BLOCK])));
+        }
         let blocks = slots.floor_divide_scalar(BLOCK);
-        let sums = self.rows(&blocks).sum_dim_intlist([1].as_slice(), false, Kind::Float);
-        let _ = self.block_sums.index_copy_(0, &blocks, &sums);
+        let _ = self.block_sums.index_copy_(0, &blocks, &sums(self.rows(&blocks)));
     }
 
     /// With replacement. A slot of priority 0 is never drawn, unless all are.

@@ -176,13 +176,17 @@ proptest! {
 
 #[test]
 fn draws_follow_the_priorities_across_blocks_and_after_changes() {
-    let mut sampler = Sampler::new(100, Device::Cpu);
-    sampler.set(&Tensor::from_slice(&[0i64, 31, 32, 70, 99]), &Tensor::from_slice(&[9f32, 1., 2., 9., 4.]));
-    sampler.set(&Tensor::from_slice(&[0i64, 70, 70]), &Tensor::from_slice(&[0f32, 3., 3.]));
-    let shares = sampler.draw(100_000).bincount(None::<Tensor>, 100) / 100_000.0;
-    assert_eq!(shares.nonzero().view([-1]), Tensor::from_slice(&[31i64, 32, 70, 99]));
-    for (slot, expected) in [(31, 0.1), (32, 0.2), (70, 0.3), (99, 0.4)] {
-        assert!((shares.double_value(&[slot]) - expected).abs() < 0.01, "slot {slot}");
+    // The small one adds up every block again, and the large one only those that changed.
+    for capacity in [100, 10_000] {
+        let mut sampler = Sampler::new(capacity, Device::Cpu);
+        sampler
+            .set(&Tensor::from_slice(&[0i64, 31, 32, 70, 99]), &Tensor::from_slice(&[9f32, 1., 2., 9., 4.]));
+        sampler.set(&Tensor::from_slice(&[0i64, 70, 70]), &Tensor::from_slice(&[0f32, 3., 3.]));
+        let shares = sampler.draw(100_000).bincount(None::<Tensor>, 100) / 100_000.0;
+        assert_eq!(shares.nonzero().view([-1]), Tensor::from_slice(&[31i64, 32, 70, 99]));
+        for (slot, expected) in [(31, 0.1), (32, 0.2), (70, 0.3), (99, 0.4)] {
+            assert!((shares.double_value(&[slot]) - expected).abs() < 0.01, "slot {slot}");
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-pub use changes::check_changes;
+pub use changes::{check_changes, settings_for};
 use serde::{Deserialize, Serialize};
 use snakepit_common::archive::replace_file;
 use snakepit_common::evaluation::Score;
@@ -36,6 +36,10 @@ pub struct RunFolder {
     _lock: std::fs::File,
 }
 
+fn stored_settings(folder: &Path) -> Result<Settings> {
+    Layers { preset: PRESETS[0].0.into(), file: Some(folder.join(SETTINGS)), ..Layers::default() }.resolve()
+}
+
 impl RunFolder {
     pub fn lock(path: &Path) -> Result<Self> {
         fs_err::create_dir_all(path)?;
@@ -59,10 +63,8 @@ impl RunFolder {
 
     /// For a new run. Settings may be there already: they are replaced by the resolved ones.
     pub fn check_nothing_would_be_lost(&self) -> Result<()> {
-        let settings =
-            Layers { preset: PRESETS[0].0.into(), file: Some(self.path.join(SETTINGS)), ..Layers::default() };
         let has_content = |name: &&str| self.path.join(name).metadata().is_ok_and(|file| file.len() > 0);
-        let foreign_settings = settings.resolve().is_err().then_some(SETTINGS);
+        let foreign_settings = stored_settings(&self.path).is_err().then_some(SETTINGS);
         let Some(name) =
             [model::BEST, METRICS, SUMMARY].into_iter().chain(foreign_settings).find(has_content)
         else {

@@ -3,12 +3,13 @@
 
 use tch::{Device, Kind, Tensor};
 
+use super::helper::Helper;
+
 const BETA1: f64 = 0.9;
 const BETA2: f64 = 0.999;
 
 /// Parameters in one piece of a CPU step. Its passes then find their operands in the L2 cache.
 const CPU_PIECE: i64 = 49_152;
-const PIECES_TO_SHARE: usize = 20;
 
 pub struct Adam {
     pub first_moment: Tensor,
@@ -31,8 +32,9 @@ impl Adam {
         Self { first_moment, second_moment, steps: scalar(), rate: scalar(), epsilon, floor }
     }
 
-    /// `gradient` is the whole gradient in consecutive parts, each in any precision.
-    pub fn step(&mut self, parameters: &Tensor, gradient: &[Tensor]) {
+    /// `gradient` is the whole gradient in consecutive parts, each of any shape and precision. It is
+    /// overwritten.
+    pub fn step(&mut self, parameters: &Tensor, gradient: &[Tensor], helper: Option<&Helper>) {
         self.steps += 1;
         let unbiased = |beta: f64| -(&self.steps * beta.ln()).expm1();
         // The bias corrections and the rate all move into the denominator, which saves two passes.
@@ -43,7 +45,7 @@ impl Adam {
         let is_cpu = parameters.device() == Device::Cpu;
         let length =
             if is_cpu { CPU_PIECE * i64::from(tch::get_num_threads()) } else { parameters.size()[0] };
-        let gradients: Vec<Tensor> = gradient.iter().flat_map(|part| part.split(length, 0)).collect();
+        let gradients = regrouped(gradient, length);
         let lengths: Vec<i64> = gradients.iter().map(|piece| piece.size()[0]).collect();
         let [parameters, first, second] = [parameters, &self.first_moment, &self.second_moment]
             .map(|all| all.split_with_sizes(lengths.as_slice(), 0));
@@ -55,16 +57,27 @@ impl Adam {
             .collect();
 
         let scalars = || [&self.floor, &epsilon, &scale].map(Tensor::shallow_clone);
-        std::thread::scope(|scope| {
-            // With a large network the teacher has finished by now, and its core is free.
-            if pieces.len() >= PIECES_TO_SHARE && tch::get_num_threads() == 1 {
-                let (half, scalars) = (pieces.split_off(pieces.len() / 2), scalars());
-                scope.spawn(move || half.into_iter().for_each(|piece| piece.step(&scalars)));
+        let step_all =
+            |(pieces, scalars): (Vec<Piece>, _)| pieces.into_iter().for_each(|piece| piece.step(&scalars));
+        match helper {
+            None => step_all((pieces, scalars())),
+            Some(helper) => {
+                let later = pieces.split_off(pieces.len() / 2);
+                helper.share([(pieces, scalars()), (later, scalars())], step_all);
             }
-            let scalars = scalars();
-            pieces.into_iter().for_each(|piece| piece.step(&scalars));
-        });
+        }
     }
+}
+
+/// The same numbers in flat pieces of at most `length`. Short parts are joined, to save operations,
+/// and long ones are cut in place, to save a copy.
+fn regrouped(parts: &[Tensor], length: i64) -> Vec<Tensor> {
+    let flat: Vec<Tensor> = parts.iter().map(|part| part.flatten(0, -1)).collect();
+    let is_short = |part: &Tensor| part.size()[0] < length;
+    flat.chunk_by(|a, b| is_short(a) && is_short(b) && a.kind() == b.kind())
+        .map(|group| if let [part] = group { part.shallow_clone() } else { Tensor::cat(group, 0) })
+        .flat_map(|group| group.split(length, 0))
+        .collect()
 }
 
 /// The same stretch of each flat tensor.
@@ -77,7 +90,7 @@ struct Piece {
 
 impl Piece {
     fn step(mut self, [floor, epsilon, scale]: &[Tensor; 3]) {
-        let scratch = self.gradient.to_dtype(Kind::Float, false, true);
+        let scratch = self.gradient.to_kind(Kind::Float);
         let _ = self.first.lerp_(&scratch, 1.0 - BETA1);
         let _ = self.second.lerp_(&floor.addcmul_out(&scratch, &scratch, &scratch), 1.0 - BETA2);
         let denominator = self.second.sqrt_out(&scratch).g_add_(epsilon).g_mul_(scale);
@@ -94,7 +107,8 @@ mod tests {
     #[test]
     fn follows_libtorch_through_changing_rates_and_tiny_gradients() {
         tch::set_num_threads(1);
-        let size = PIECES_TO_SHARE as i64 * CPU_PIECE + 5;
+        let size = 3 * CPU_PIECE + 5;
+        let helper = Helper::start(1).unwrap();
         let wave = |frequency: f64| (Tensor::arange(size, (Kind::Float, Device::Cpu)) * frequency).sin();
         let ours = wave(1.0);
         let store = nn::VarStore::new(Device::Cpu);
@@ -107,7 +121,11 @@ mod tests {
             reference.set_lr(rate);
             reference.backward_step(&(&theirs * &gradient).sum(Kind::Float));
             let _ = adam.rate.fill_(rate);
-            adam.step(&ours, &gradient.split_with_sizes([size - 100, 100], 0));
+            adam.step(
+                &ours,
+                &gradient.split_with_sizes([70, 30, size - 200, 100], 0),
+                (step % 2 == 0).then_some(&helper),
+            );
         }
         assert!((&ours - wave(1.0)).abs().max().double_value(&[]) > 0.1);
         assert!(ours.allclose(&theirs, 0.0, 1e-5, false));

@@ -20,10 +20,10 @@ pub fn action_gaps(q: &Tensor, actions: &Tensor) -> Tensor {
     (q.max_dim(1, false).0 - value_of(q, actions)).clamp_max(2.0)
 }
 
-/// Importance-sampling weights (Schaul et al., 2016), scaled to a mean of 1.
+/// Importance-sampling weights (Schaul et al., 2016), scaled to a sum of 1.
 pub fn importance(priorities: &Tensor, correction: f64) -> Tensor {
     let weights = priorities.pow_tensor_scalar(-correction);
-    &weights / weights.mean(Kind::Float)
+    &weights / weights.sum(Kind::Float)
 }
 
 pub fn loss(kind: Loss, values: &Tensor, targets: &Tensor, importance: &Tensor) -> Tensor {
@@ -31,7 +31,7 @@ pub fn loss(kind: Loss, values: &Tensor, targets: &Tensor, importance: &Tensor) 
         Loss::Squared => values.mse_loss(targets, Reduction::None),
         Loss::Huber => values.huber_loss(targets, Reduction::None, 1.0),
     };
-    (each * importance).mean(Kind::Float)
+    (each * importance).sum(Kind::Float)
 }
 
 #[cfg(test)]
@@ -57,15 +57,15 @@ mod tests {
 
     #[test]
     fn losses_match_hand_computed_values() {
-        let (values, targets, weights) = (row(&[0.5, 3.]), row(&[0., 0.]), row(&[2., 1.]));
-        assert_eq!(numbers(loss(Loss::Squared, &values, &targets, &weights)), [(0.5 + 9.) / 2.]);
-        assert_eq!(numbers(loss(Loss::Huber, &values, &targets, &weights)), [(0.25 + 2.5) / 2.]);
+        let (values, targets, weights) = (row(&[0.5, 3.]), row(&[0., 0.]), row(&[0.75, 0.25]));
+        assert_eq!(numbers(loss(Loss::Squared, &values, &targets, &weights)), [0.75 * 0.25 + 0.25 * 9.]);
+        assert_eq!(numbers(loss(Loss::Huber, &values, &targets, &weights)), [0.75 * 0.125 + 0.25 * 2.5]);
     }
 
     #[test]
     fn importance_undoes_priorities_as_far_as_asked() {
-        assert_eq!(numbers(importance(&row(&[1., 4.]), 0.0)), [1., 1.]);
-        assert_eq!(numbers(importance(&row(&[1., 4.]), 1.0)), [1.6, 0.4]);
+        assert_eq!(numbers(importance(&row(&[1., 4.]), 0.0)), [0.5, 0.5]);
+        assert_eq!(numbers(importance(&row(&[1., 4.]), 1.0)), [0.8, 0.2]);
     }
 
     #[test]

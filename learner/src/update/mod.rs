@@ -1,6 +1,7 @@
 //! The update, and the three ways to run it: eagerly, as a CUDA graph, or pipelined over two cores.
 
 mod adam;
+mod helper;
 mod maths;
 mod pipeline;
 mod student;
@@ -11,10 +12,11 @@ mod tests;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Result, ensure};
+use helper::Helper;
 use pipeline::Pipeline;
 use snakepit_common::archive::{Tensors, host_copy, is_finite};
 use snakepit_common::network::{Network, Weights};
-use snakepit_common::settings::Settings;
+use snakepit_common::settings::{Convolutions, Settings};
 use snakepit_native::cuda_graph::Graph;
 use student::{Lesson, Student};
 use tch::{Kind, Tensor};
@@ -54,7 +56,10 @@ impl Engine {
     pub fn new(settings: &Settings, hardware: Hardware) -> Result<Self> {
         let device = hardware.device;
         let replay = Replay::new(settings, device).map_err(|error| hardware.explain_full_memory(&error))?;
-        let student = Student::new(settings, Network::new(&settings.design()).initial().to(device));
+        let needs_help =
+            hardware.execution == Execution::Pipelined && settings.network.convolutions != Convolutions::None;
+        let helper = needs_help.then(|| Helper::start(hardware.threads)).transpose()?;
+        let student = Student::new(settings, Network::new(&settings.design()).initial().to(device), helper);
         Ok(Self {
             graph: None,
             pipeline: None,

@@ -4,11 +4,11 @@ use snakepit_common::network::{Network, Weights};
 use snakepit_common::settings::{Settings, UpdateSettings};
 use tch::{Kind, Tensor};
 
-use super::{adam::Adam, maths, teacher::Batch};
+use super::{adam::Adam, helper::Helper, maths, teacher::Batch};
 
 pub struct Student {
-    settings: UpdateSettings,
-    network: Network,
+    objective: Objective,
+    helper: Option<Helper>,
     /// The master weights: flat, fp32.
     pub parameters: Tensor,
     /// Their moving average, which plays better than any one of them.
@@ -26,10 +26,10 @@ pub struct Lesson {
 }
 
 impl Student {
-    pub fn new(settings: &Settings, parameters: Tensor) -> Self {
+    pub fn new(settings: &Settings, parameters: Tensor, helper: Option<Helper>) -> Self {
         Self {
-            settings: settings.update,
-            network: Network::new(&settings.design()),
+            objective: Objective { settings: settings.update, network: Network::new(&settings.design()) },
+            helper,
             average: parameters.copy(),
             adam: Adam::new(&parameters, settings.update.adam_epsilon),
             parameters,
@@ -37,39 +37,76 @@ impl Student {
     }
 
     pub fn online(&self, kind: Kind) -> Weights {
-        self.network.bind(&self.parameters, kind)
+        self.objective.network.bind(&self.parameters, kind)
     }
 
     /// `online` must be the current [`Self::online`].
     pub fn learn(&mut self, online: &Weights, batch: Batch) -> Lesson {
-        let leaves = online.share();
-        let inputs = [leaves.hidden.set_requires_grad(true), leaves.head.set_requires_grad(true)];
-        let q = self.network.forward(&leaves, &batch.seen);
-        let values = maths::value_of(&q, &batch.actions);
-        let targets =
-            batch.targets - maths::action_gaps(&q.detach(), &batch.actions) * self.settings.action_gap;
-        let loss = maths::loss(self.settings.loss, &values, &targets, &batch.importance);
-
-        self.adam.step(&self.parameters, &Tensor::run_backward(&[&loss], &inputs, false, false));
+        let (slots, objective) = (batch.slots.shallow_clone(), &self.objective);
+        let marks = match &self.helper {
+            None => objective.mark(online.share(), batch),
+            Some(helper) => {
+                let halves = batch.halves().map(|half| (online.share(), half));
+                let [first, second] = helper.share(halves, |(weights, half)| objective.mark(weights, half));
+                first.join(second)
+            }
+        };
+        self.adam.step(&self.parameters, &marks.gradient, self.helper.as_ref());
         self.update_average();
-        let values = values.detach();
-        Lesson {
-            slots: batch.slots,
-            figures: Tensor::stack(&[loss.detach(), values.mean(Kind::Float)], 0),
-            errors: values - targets,
-            online: self.online(online.hidden.kind()),
-        }
+        Lesson { slots, errors: marks.errors, figures: marks.figures, online: self.online(online.kind()) }
     }
 
     pub fn averaged(&self) -> &Tensor {
-        if self.settings.average_updates > 1 { &self.average } else { &self.parameters }
+        if self.objective.settings.average_updates > 1 { &self.average } else { &self.parameters }
     }
 
     fn update_average(&mut self) {
-        if self.settings.average_updates > 1 {
+        if let longest @ 2.. = self.objective.settings.average_updates {
             // Early on it spans only the latest sixteenth of the run, or it would lag far behind.
-            let span = (&self.adam.steps / 16).clamp(1.0, self.settings.average_updates as f64);
+            let span = (&self.adam.steps / 16).clamp(1.0, longest as f64);
             let _ = self.average.lerp_tensor_(&self.parameters, &span.reciprocal().to_kind(Kind::Float));
+        }
+    }
+}
+
+struct Objective {
+    settings: UpdateSettings,
+    network: Network,
+}
+
+/// How the network did on a batch, or on a part of one. Parts add up to the whole.
+struct Marks {
+    /// One tensor for each parameter.
+    gradient: Vec<Tensor>,
+    errors: Tensor,
+    figures: Tensor,
+}
+
+impl Objective {
+    fn mark(&self, weights: Weights, batch: Batch) -> Marks {
+        let leaves: Vec<Tensor> = weights.layers.iter().map(|layer| layer.set_requires_grad(true)).collect();
+        let q = self.network.forward(&weights, &batch.seen);
+        let values = maths::value_of(&q, &batch.actions);
+        let mut targets = batch.targets;
+        if self.settings.action_gap > 0.0 {
+            targets = targets - maths::action_gaps(&q.detach(), &batch.actions) * self.settings.action_gap;
+        }
+        let loss = maths::loss(self.settings.loss, &values, &targets, &batch.importance);
+        let gradient = Tensor::run_backward(&[&loss], &leaves, false, false);
+
+        let values = values.detach();
+        let mean_q = values.sum(Kind::Float) / self.settings.batch_size as f64;
+        Marks { gradient, figures: Tensor::stack(&[loss.detach(), mean_q], 0), errors: values - targets }
+    }
+}
+
+impl Marks {
+    fn join(mut self, later: Self) -> Self {
+        self.gradient.iter_mut().zip(&later.gradient).for_each(|(sum, part)| *sum += part);
+        Self {
+            gradient: self.gradient,
+            errors: Tensor::cat(&[self.errors, later.errors], 0),
+            figures: self.figures + later.figures,
         }
     }
 }

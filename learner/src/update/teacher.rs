@@ -3,7 +3,7 @@
 use snakepit_common::network::{Network, Weights};
 use snakepit_common::settings::Settings;
 use snakepit_common::view::{Mirror, View};
-use tch::{Device, Tensor};
+use tch::{Device, Kind, Tensor};
 
 use super::maths;
 use crate::replay::{Replay, Sample};
@@ -38,29 +38,55 @@ impl Teacher {
     }
 
     pub fn prepare(&self, replay: &Replay, online: &Weights) -> Batch {
-        let update = self.settings.update;
-        let sample = replay.sample(update.batch_size);
+        let sample = replay.sample(self.settings.update.batch_size);
         if let Some(mirror) = &self.mirror {
             mirror_half(mirror, &sample);
         }
-        let kind = online.hidden.kind();
-        let next = self.view.see(&sample.frames.get(1), kind);
-        let has_target_network = update.target_sync_steps > 0;
-        let judge = self.network.forward(if has_target_network { &self.target } else { online }, &next);
-        let chooser = (update.double && has_target_network).then(|| self.network.forward(online, &next));
         Batch {
-            seen: self.view.see(&sample.frames.get(0), kind),
-            targets: maths::targets(
-                &sample.rewards,
-                &sample.discounts,
-                chooser.as_ref().unwrap_or(&judge),
-                &judge,
-            ),
+            seen: self.view.see(&sample.frames.get(0), online.kind()),
+            targets: self.targets(&sample, online),
             importance: maths::importance(&sample.priorities, self.settings.replay.priority_correction),
             actions: sample.actions,
             slots: sample.slots,
         }
     }
+
+    fn targets(&self, sample: &Sample, online: &Weights) -> Tensor {
+        let update = self.settings.update;
+        let rows = rows_to_bootstrap(&sample.discounts);
+        let [frames, rewards, discounts] =
+            [&sample.frames.get(1), &sample.rewards, &sample.discounts].map(|all| all.index_select(0, &rows));
+        let next = self.view.see(&frames, online.kind());
+        let has_target_network = update.target_sync_steps > 0;
+        let judge = self.network.forward(if has_target_network { &self.target } else { online }, &next);
+        let chooser = (update.double && has_target_network).then(|| self.network.forward(online, &next));
+        let targets = maths::targets(&rewards, &discounts, chooser.as_ref().unwrap_or(&judge), &judge);
+        sample.rewards.index_copy(0, &rows, &targets)
+    }
+}
+
+impl Batch {
+    pub fn halves(&self) -> [Self; 2] {
+        let middle = self.slots.size()[0] / 2;
+        [(0, Some(middle)), (middle, None)].map(|(start, end)| {
+            let [slots, seen, actions, targets, importance] =
+                [&self.slots, &self.seen, &self.actions, &self.targets, &self.importance]
+                    .map(|all| all.slice(0, start, end, 1));
+            Self { slots, seen, actions, targets, importance }
+        })
+    }
+}
+
+/// A transition that ends its game needs no next value, and priorities draw many of those. A GPU
+/// takes every row all the same, as a graph's shapes are fixed.
+fn rows_to_bootstrap(discounts: &Tensor) -> Tensor {
+    let batch = discounts.numel();
+    if discounts.device().is_cuda() {
+        return Tensor::arange(batch as i64, (Kind::Int64, discounts.device()));
+    }
+    // oneDNN compiles and keeps a kernel for each batch size, so only a few sizes are used.
+    let needed = discounts.count_nonzero(None).int64_value(&[]).max(1) as usize;
+    discounts.topk(needed.next_multiple_of(batch.div_ceil(16)).min(batch) as i64, 0, true, false).1
 }
 
 /// The draws are independent, so the first half is as random as any.

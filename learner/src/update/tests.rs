@@ -94,6 +94,42 @@ fn a_sync_copies_the_online_network_to_the_target() {
     assert_eq!(engine.teacher.target.flat(Kind::Float), online);
 }
 
+/// Half of the draws end their game, and the teacher skips the network for most of those.
+#[test]
+fn only_transitions_that_go_on_add_a_next_value() {
+    let settings = settings(&["update.batch_size=200", "update.double=false", "replay.priority_exponent=0"]);
+    let mut engine = engine(&settings, Device::Cpu, Execution::Eager);
+    let steps = vec![Step { starts_game: true, ends_game: true, reward: -7.0, ..Step::default() }];
+    engine.replay.insert(1, &Moves { steps, frames: Game::new(settings.game, 1).frame().values().to_vec() });
+    engine.replay.flush();
+
+    let batch = engine.teacher.prepare(&engine.replay, &engine.online);
+    let next = values(&settings, &favouring(&settings, 2), 1).into_iter().fold(f32::MIN, f32::max);
+    let expected = Tensor::from_slice(&[-7.0, 3.0 + 0.5 * next]).take(&batch.actions);
+    assert!((40..160).contains(&batch.actions.sum(Kind::Int64).int64_value(&[])));
+    assert!(batch.targets.allclose(&expected, 1e-4, 1e-4, false));
+}
+
+#[test]
+fn a_helper_changes_neither_the_gradient_nor_the_lesson() {
+    let settings = settings(&["update.batch_size=7", "update.action_gap=0.5"]);
+    let [alone, helped] = [None, Some(Helper::start(1).unwrap())].map(|helper| {
+        let mut student = Student::new(&settings, favouring(&settings, 0), helper);
+        let wave = |size: i64| Tensor::arange(size, (Kind::Float, Device::Cpu)).cos();
+        let slots = Tensor::arange(7, (Kind::Int64, Device::Cpu));
+        let batch = teacher::Batch {
+            seen: wave(7 * 484).view([7, -1]),
+            actions: slots.remainder(3),
+            targets: wave(7),
+            importance: wave(7).abs(),
+            slots,
+        };
+        let lesson = student.learn(&student.online(Kind::Float), batch);
+        Tensor::cat(&[student.adam.first_moment, lesson.errors, lesson.figures], 0)
+    });
+    assert!(alone.allclose(&helped, 1e-3, 1e-4, false));
+}
+
 fn assert_agrees_with_eager(device: Device, execution: Execution) {
     let settings = settings(&["update.double=false"]);
     let [eager, other] =
@@ -127,7 +163,7 @@ fn a_restored_engine_makes_the_same_updates() {
 #[test]
 fn nothing_leaves_an_engine_that_has_diverged() {
     let mut engine = engine(&settings(&[]), Device::Cpu, Execution::Eager);
-    let _ = engine.teacher.target.head.fill_(1e30);
+    let _ = engine.teacher.target.layers.last_mut().unwrap().fill_(1e30);
     engine.update(RATE).unwrap();
     let errors = [
         engine.wire_weights().err(),
