@@ -87,10 +87,10 @@ impl Objective {
         let leaves: Vec<Tensor> = weights.layers.iter().map(|layer| layer.set_requires_grad(true)).collect();
         let q = self.network.forward(&weights, &batch.seen);
         let values = maths::value_of(&q, &batch.actions);
-        let mut targets = batch.targets;
-        if self.settings.action_gap > 0.0 {
-            targets = targets - maths::action_gaps(&q.detach(), &batch.actions) * self.settings.action_gap;
-        }
+        let targets = match self.settings.action_gap {
+            0.0 => batch.targets,
+            share => batch.targets - maths::action_gaps(&q.detach(), &batch.actions) * share,
+        };
         let loss = maths::loss(self.settings.loss, &values, &targets, &batch.importance);
         let gradient = Tensor::run_backward(&[&loss], &leaves, false, false);
 
