@@ -2,6 +2,7 @@
 
 mod adam;
 mod helper;
+mod joined;
 mod maths;
 mod pipeline;
 mod student;

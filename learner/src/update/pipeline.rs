@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use snakepit_common::hardware;
 use snakepit_common::network::Weights;
 
+use super::joined::Joined;
 use super::student::{Lesson, Student};
 use super::{lock, teacher::Batch};
 
@@ -19,13 +20,15 @@ pub struct Pipeline {
     batches: mpsc::Sender<(Batch, f64)>,
     lessons: mpsc::Receiver<Lesson>,
     in_flight: usize,
+    // Declared last, so that the channels have closed by then.
+    _thread: Joined,
 }
 
 impl Pipeline {
     pub fn start(student: Arc<Mutex<Student>>, mut online: Weights, threads: usize) -> Self {
         let (batches, incoming) = mpsc::channel::<(Batch, f64)>();
         let (outgoing, lessons) = mpsc::channel();
-        std::thread::spawn(move || {
+        let thread = std::thread::spawn(move || {
             hardware::use_threads(threads);
             incoming.into_iter().try_for_each(|(batch, rate)| {
                 let mut student = lock(&student);
@@ -33,9 +36,9 @@ impl Pipeline {
                 let lesson = student.learn(&online, batch);
                 online = lesson.online.share();
                 outgoing.send(lesson).ok()
-            })
+            });
         });
-        Self { batches, lessons, in_flight: 0 }
+        Self { batches, lessons, in_flight: 0, _thread: Joined::from(thread) }
     }
 
     pub fn submit(&mut self, batch: Batch, rate: f64) -> Result<()> {
