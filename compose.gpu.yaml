@@ -1,4 +1,4 @@
-# Gives the learner the GPU; the actors keep the small CPU image.
+# Gives the learner the GPU; the actors keep the lite image.
 #   docker compose -f compose.yaml -f compose.gpu.yaml up --build
 # For a K80, P100 or V100, set SNAKEPIT_FLAVOUR=legacy.
 

@@ -9,6 +9,7 @@ x-build: &build
   context: .
   dockerfile: deploy/Dockerfile
   args:
+    FLAVOUR: lite
     BUILD_BASE: ${SNAKEPIT_BUILD_BASE:-rust:1.95-bookworm}
     RUNTIME_BASE: ${SNAKEPIT_RUNTIME_BASE:-debian:bookworm-slim}
 

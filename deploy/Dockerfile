@@ -1,4 +1,4 @@
-# One image for learner and actors, in any flavour: cpu, cuda or legacy.
+# One image for learner and actors, in any flavour: lite, cpu, cuda or legacy.
 #   docker build -f deploy/Dockerfile --build-arg FLAVOUR=cuda -t snakepit:cuda .
 # scripts/make-base-images makes both bases where no registry can be reached.
 ARG BUILD_BASE=rust:1.95-bookworm
@@ -14,12 +14,12 @@ RUN cd /skeleton && find . -type f ! -name 'Cargo.*' ! -name '*.rs' ! -path './s
     && find . -type d -empty -delete
 
 FROM ${BUILD_BASE} AS build
-RUN apt-get update && apt-get install -y --no-install-recommends python3-pip
 ARG FLAVOUR=cpu
 ENV SNAKEPIT_FLAVOUR=${FLAVOUR}
 WORKDIR /source
 COPY scripts/libtorch scripts/libtorch
-RUN python3 scripts/libtorch/fetch.py "${FLAVOUR}"
+RUN [ "${FLAVOUR}" = lite ] || { apt-get update && apt-get install -y --no-install-recommends python3-pip \
+    && python3 scripts/libtorch/fetch.py "${FLAVOUR}"; }
 COPY --from=skeleton /skeleton .
 RUN scripts/build
 COPY . .

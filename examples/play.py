@@ -3,7 +3,8 @@
     snakepit export runs/quick --out policy.pt
     python examples/play.py policy.pt
 
-It is written for the rules of `quick` and `perfect`: three actions, and a stack of one frame.
+It is written for the rules of `quick` and `perfect`: three actions, and a stack of one frame. Views
+other than `local` ignore the hunger.
 """
 
 import random
@@ -16,12 +17,12 @@ Cell = tuple[int, int]
 STEPS = [(0, -1), (1, 0), (0, 1), (-1, 0)]  # up, right, down, left
 
 
-def frame(width: int, height: int, snake: list[Cell], apple: Cell, heading: int) -> torch.Tensor:
-    """Each cell's moves until the snake leaves it; then head, apple, heading and length."""
+def frame(width: int, height: int, snake: list[Cell], apple: Cell, heading: int, hunger: int) -> torch.Tensor:
+    """Each cell's moves until the snake leaves it; then head, apple, heading, length and hunger."""
     cells = [0] * (width * height)
     for moves_left, (x, y) in enumerate(reversed(snake), start=1):
         cells[y * width + x] = moves_left
-    fields = [y * width + x for x, y in (snake[0], apple)] + [heading, len(snake)]
+    fields = [y * width + x for x, y in (snake[0], apple)] + [heading, len(snake), hunger]
     return torch.tensor([[cells + fields]], dtype=torch.int16)
 
 
@@ -35,9 +36,9 @@ def play(
     board = [(x, y) for y in range(height) for x in range(width)]
     snake, heading, moves = [(width // 2, height // 2), (width // 2 - 1, height // 2)], 1, ""
     while free := [cell for cell in board if cell not in snake]:
-        apple = next_apple(free)
+        apple, fed = next_apple(free), len(moves)
         while snake[0] != apple:
-            action = int(policy(frame(width, height, snake, apple, heading)).argmax())
+            action = int(policy(frame(width, height, snake, apple, heading, len(moves) - fed)).argmax())
             heading = (heading + action - 1) % 4  # left, straight, right
             moves += "URDL"[heading]
             head = (snake[0][0] + STEPS[heading][0], snake[0][1] + STEPS[heading][1])

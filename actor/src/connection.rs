@@ -31,9 +31,10 @@ pub async fn run(route: Route, name: &str) -> Result<()> {
     match route {
         Route::Network(contact) => keep_joining(&contact, name).await,
         Route::Inherited(socket) => {
-            let Some(session) = Session::join(channel_over(socket).await?, name).await? else {
+            let Some(mut session) = Session::join(channel_over(socket).await?, name).await? else {
                 return Ok(());
             };
+            session.lift_download_limit();
             session.play().await.map_err(|status| Failure::of(&status).into_error("the learner"))
         }
     }

@@ -3,6 +3,7 @@
 mod connection;
 pub mod fleet;
 mod games;
+mod lane;
 mod session;
 mod weights;
 

@@ -1,17 +1,16 @@
 //! One stream to the learner, from its hello until it finishes or breaks.
 
-use std::sync::{Arc, Mutex};
-
-use snakepit_common::{hardware, policy::Policy, settings::Settings};
+use snakepit_common::settings::Brief;
+use snakepit_network::Network;
 use snakepit_proto::learner_client::LearnerClient;
-use snakepit_proto::{ActorMessage, Grant, Hello, LearnerMessage, PROTOCOL_VERSION, Welcome};
+use snakepit_proto::{ActorMessage, Grant, Hello, LearnerMessage, PROTOCOL_VERSION, Tick, Weights, Welcome};
 use snakepit_proto::{actor_message, learner_message::Kind};
 use tokio::sync::{mpsc, watch};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Status, Streaming, transport::Channel};
 
 use crate::games::Games;
-use crate::weights::{Follower, Versioned};
+use crate::weights::Follower;
 
 pub struct Session {
     client: LearnerClient<Channel>,
@@ -19,7 +18,7 @@ pub struct Session {
     outgoing: mpsc::UnboundedSender<ActorMessage>,
     incoming: Streaming<LearnerMessage>,
     welcome: Welcome,
-    settings: Settings,
+    brief: Brief,
 }
 
 impl Session {
@@ -35,24 +34,28 @@ impl Session {
             Kind::Finished(_) => return Ok(None),
             Kind::Grant(_) => return Err(Status::invalid_argument("the learner sent no welcome")),
         };
-        let settings = Settings::from_json(&welcome.settings).map_err(|error| {
+        let brief = Brief::from_json(&welcome.brief).map_err(|error| {
             Status::failed_precondition(format!(
                 "run the learner's release: its settings do not fit ({error:#})"
             ))
         })?;
-        Ok(Some(Self { client, outgoing, incoming, welcome, settings }))
+        Ok(Some(Self { client, outgoing, incoming, welcome, brief }))
+    }
+
+    /// Over a link that costs nothing, every version of the weights is worth having.
+    pub fn lift_download_limit(&mut self) {
+        self.brief.weights_mb_per_second = f64::INFINITY;
     }
 
     /// Plays until the run finishes.
     pub async fn play(self) -> Result<(), Status> {
-        let Self { client, outgoing, mut incoming, welcome, settings } = self;
-        let mut follower = Follower::new(client, welcome.incarnation, settings);
-        let first = follower.fetch().await?;
-        let mailbox = Arc::new(Mutex::new(None));
+        let Self { client, outgoing, mut incoming, welcome, brief } = self;
+        let mut follower = Follower::new(client, welcome.incarnation, &brief.design);
+        let (weights_sender, weights) = watch::channel(follower.fetch().await?);
         let no_games = Grant { seat: u32::MAX, ..Grant::default() };
         let (grant_sender, grants) = watch::channel(no_games);
-        let player = PlayLoop { settings, grants, mailbox: mailbox.clone(), outgoing: outgoing.clone() };
-        let playing = tokio::task::spawn_blocking(move || player.run(welcome.seed, first));
+        let player = PlayLoop { brief, grants, weights, outgoing: outgoing.clone() };
+        let playing = tokio::task::spawn_blocking(move || player.run(welcome.seed));
 
         let listening = async {
             loop {
@@ -68,7 +71,7 @@ impl Session {
         tokio::select! {
             biased;
             result = listening => result,
-            Err(status) = follower.follow(&mailbox) => Err(status),
+            Err(status) = follower.follow(weights_sender, brief.weights_mb_per_second) => Err(status),
             Err(panic) = playing => std::panic::resume_unwind(panic.into_panic()),
         }
     }
@@ -80,36 +83,38 @@ async fn next(incoming: &mut Streaming<LearnerMessage>) -> Result<Kind, Status> 
 }
 
 struct PlayLoop {
-    settings: Settings,
+    brief: Brief,
     grants: watch::Receiver<Grant>,
-    mailbox: Arc<Mutex<Option<Versioned>>>,
+    weights: watch::Receiver<Weights>,
     outgoing: mpsc::UnboundedSender<ActorMessage>,
 }
 
 impl PlayLoop {
     /// Ends with the session.
-    fn run(mut self, seed: u64, first: Versioned) -> Option<()> {
-        hardware::use_threads(1);
-        let mut policy = Policy::with_weights(&self.settings.design(), first.weights);
-        let mut weights_version = first.version;
-        let mut games = Games::new(self.settings, seed);
-        for sent in 0.. {
+    fn run(mut self, seed: u64) -> Option<()> {
+        let (mut games, mut sent, mut weights_version) = (Games::new(self.brief, seed), 0, 0);
+        self.weights.mark_changed();
+        loop {
             let grant = self.wait_for_room(sent)?;
-            if let Some(newer) = self.mailbox.lock().ok()?.take() {
-                policy.set_weights(newer.weights);
-                weights_version = newer.version;
+            if self.weights.has_changed().ok()? {
+                let weights = self.weights.borrow_and_update().clone();
+                games.network.set_parameters(&weights.decode());
+                weights_version = weights.version;
             }
-            let tick = snakepit_proto::Tick { weights_version, ..games.tick(&policy, &grant) };
-            self.outgoing.send(actor_message::Kind::Tick(tick).into()).ok()?;
+            let count = (grant.ticks_allowed - sent).min(grant.burst.max(1).into());
+            let burst: Vec<Tick> = (0..count)
+                .map(|_| Tick { weights_version, grant_clock: grant.clock, ..games.tick(&grant) })
+                .collect();
+            burst
+                .into_iter()
+                .try_for_each(|tick| self.outgoing.send(actor_message::Kind::Tick(tick).into()))
+                .ok()?;
+            sent += count;
         }
-        None
     }
 
     fn wait_for_room(&mut self, sent: u64) -> Option<Grant> {
-        let actors = self.settings.actors;
-        let has_room = |grant: &Grant| {
-            sent < grant.ticks_taken + actors.lead && actors.games_of(grant.seat, grant.seats).len() > 0
-        };
+        let has_room = |grant: &Grant| sent < grant.ticks_allowed && grant.games(self.brief.games).len() > 0;
         tokio::runtime::Handle::current().block_on(self.grants.wait_for(has_room)).ok().map(|grant| *grant)
     }
 }

@@ -1,59 +1,59 @@
 //! Follows the learner's weights in the background.
 
 use std::convert::Infallible;
-use std::sync::Mutex;
 use std::time::Duration;
 
-use snakepit_common::network::{Network, Weights};
-use snakepit_common::settings::Settings;
-use snakepit_proto::WeightsRequest;
+use snakepit_common::settings::Design;
+use snakepit_network::Layout;
 use snakepit_proto::learner_client::LearnerClient;
+use snakepit_proto::{Weights, WeightsRequest};
+use tokio::sync::watch;
 use tokio::time::Instant;
 use tonic::{Status, transport::Channel};
-
-pub struct Versioned {
-    pub version: u64,
-    pub weights: Weights,
-}
 
 pub struct Follower {
     client: LearnerClient<Channel>,
     request: WeightsRequest,
-    settings: Settings,
-    network: Network,
+    size: usize,
 }
 
 impl Follower {
-    pub fn new(client: LearnerClient<Channel>, incarnation: u64, settings: Settings) -> Self {
+    pub fn new(client: LearnerClient<Channel>, incarnation: u64, design: &Design) -> Self {
         let request = WeightsRequest { incarnation, newer_than: None };
-        Self { client, request, settings, network: Network::new(&settings.design()) }
+        Self { client, request, size: Weights::bytes_for(Layout::new(design).size()) }
     }
 
     /// Waits for weights newer than the last.
-    pub async fn fetch(&mut self) -> Result<Versioned, Status> {
+    pub async fn fetch(&mut self) -> Result<Weights, Status> {
         let mut chunks = self.client.weights(self.request).await?.into_inner();
-        let (mut bytes, mut version) = (Vec::with_capacity(self.network.wire_size()), 0);
+        let (mut bytes, mut version) = (Vec::with_capacity(self.size), 0);
         while let Some(chunk) = chunks.message().await? {
             bytes.extend_from_slice(&chunk.data);
             version = chunk.version;
         }
-        let flat = self.network.read_wire(&bytes).map_err(|error| Status::data_loss(error.to_string()))?;
+        if bytes.len() != self.size {
+            return Err(Status::data_loss(format!(
+                "got {} bytes of weights, not {}",
+                bytes.len(),
+                self.size
+            )));
+        }
         self.request.newer_than = Some(version);
-        Ok(Versioned {
-            version,
-            weights: self.network.bind(&flat, self.settings.run.precision.kind_on_cpu()),
-        })
+        Ok(Weights { version, bytes: bytes.into() })
     }
 
-    /// Leaves each new version in `mailbox`, in place of one that was never picked up.
-    pub async fn follow(mut self, mailbox: &Mutex<Option<Versioned>>) -> Result<Infallible, Status> {
-        let megabytes = self.network.wire_size() as f64 / 1e6;
-        let pace = Duration::from_secs_f64(megabytes / self.settings.actors.weights_mb_per_second);
+    pub async fn follow(
+        mut self,
+        newest: watch::Sender<Weights>,
+        mb_per_second: f64,
+    ) -> Result<Infallible, Status> {
+        let pace = Duration::from_secs_f64(self.size as f64 / 1e6 / mb_per_second.max(0.01));
         loop {
             let next_request = Instant::now() + pace;
-            let newest = self.fetch().await?;
-            *mailbox.lock().expect("nothing panics under this lock") = Some(newest);
-            tokio::time::sleep_until(next_request).await;
+            newest.send_replace(self.fetch().await?);
+            if Instant::now() < next_request {
+                tokio::time::sleep_until(next_request).await;
+            }
         }
     }
 }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use snakepit_common::evaluation::FRESH_SEED;
 use snakepit_common::net::{Address, Contact};
 use snakepit_common::settings::{DeviceChoice, Layers, PRESETS};
+use snakepit_network::evaluation::FRESH_SEED;
 
 /// Distributed actor-learner training for Snake.
 #[derive(Parser)]
@@ -161,10 +161,10 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct SettingOptions {
-    /// The recipe to start from
-    #[arg(long, value_name = "NAME", env = "SNAKEPIT_PRESET", default_value = PRESETS[0].0,
+    /// The recipe that a new run starts from [default: quick]
+    #[arg(long, value_name = "NAME", env = "SNAKEPIT_PRESET",
           value_parser = PossibleValuesParser::new(PRESETS.map(|preset| preset.0)))]
-    pub preset: String,
+    preset: Option<String>,
     /// A TOML file of settings, over the preset
     #[arg(long, value_name = "FILE", env = "SNAKEPIT_CONFIG")]
     config: Option<PathBuf>,
@@ -266,6 +266,8 @@ impl RunOptions {
     }
 
     pub fn folder(&self) -> PathBuf {
-        self.run_dir.clone().unwrap_or_else(|| ["runs", &self.settings.preset].iter().collect())
+        self.run_dir
+            .clone()
+            .unwrap_or_else(|| ["runs", self.settings.layers().preset_name()].iter().collect())
     }
 }

@@ -7,20 +7,20 @@ mod services;
 use std::io::{Write, stdout};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use arguments::{Cli, Command};
 use clap::{CommandFactory, Parser};
 use console::Console;
 use services::Role;
 use snakepit_actor::{Route, fleet};
-use snakepit_common::hardware;
-use snakepit_common::model::Model;
 use snakepit_common::net::{Contact, credentials};
-use snakepit_viewer::{eval, export, record, status, watch};
+use snakepit_network::archive::replace_file;
+use snakepit_network::model::Model;
+use snakepit_network::{cores, to_torchscript};
+use snakepit_viewer::{eval, record, status, watch};
 
 pub fn main() -> ExitCode {
     let Cli { command, log } = Cli::parse();
-    snakepit_native::keep_freed_memory();
     let shows_progress =
         matches!(command, Command::Train { .. } | Command::Learner { .. } | Command::Eval { .. });
     let console = Console::start(log, shows_progress);
@@ -34,7 +34,6 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command, console: &Console) -> Result<()> {
-    hardware::use_threads(1);
     let mut out = stdout();
     match command {
         Command::Train { run, actors, listen, credentials } => {
@@ -62,7 +61,8 @@ fn run(command: Command, console: &Console) -> Result<()> {
             writeln!(out, "Wrote {}: {game}", file.display())?;
         }
         Command::Export { model, out: file } => {
-            export::export(&Model::load(&model)?, &file)?;
+            let script = to_torchscript(&Model::load(&model)?)?;
+            replace_file(&file, &script, None).with_context(|| format!("cannot write {}", file.display()))?;
             writeln!(out, "Wrote {}", file.display())?;
         }
         Command::Status { contact, json } => {
@@ -89,7 +89,7 @@ fn run(command: Command, console: &Console) -> Result<()> {
 
 /// The learner checks every actor's ticks on these threads; a quarter of the cores is ample.
 fn on_network_threads<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let threads = hardware::cores().div_ceil(4);
+    let threads = cores().div_ceil(4);
     tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?.block_on(work)
 }
 

@@ -7,9 +7,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use snakepit_actor::Route;
 use snakepit_actor::fleet::{self, Link};
-use snakepit_common::model;
 use snakepit_common::net::Contact;
-use snakepit_learner::{Doors, Learner, Listener, Summary, dashboard, settings_for};
+use snakepit_learner::{Learner, Listener, Run, Summary};
+use snakepit_network::model;
+use snakepit_viewer::dashboard::{self, Feed};
 use snakepit_viewer::progress;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -28,29 +29,50 @@ pub enum Role {
     },
 }
 
-pub async fn learn(role: Role, run: RunOptions, listen: Option<Contact>, console: &Console) -> Result<()> {
+pub async fn learn(
+    role: Role,
+    options: RunOptions,
+    listen: Option<Contact>,
+    console: &Console,
+) -> Result<()> {
     let shutdown = on_signal()?;
     let actors = if let Role::Train { actors } = role { actors } else { None };
-    let folder = run.folder();
-    let settings = settings_for(&run.layers(actors), &folder)?;
-    let doors = open_doors(listen.as_ref(), run.dashboard).await?;
-    let waiting_for = match (&role, &doors.actors) {
+    let folder = options.folder();
+    let listener = match &listen {
+        Some(contact) => Some(Listener::bind(contact).await?),
+        None => None,
+    };
+    let page = match &options.dashboard {
+        Some(Dashboard::Off) => None,
+        Some(Dashboard::At(address)) => Some(dashboard::bind(Some(address)).await?),
+        None => Some(dashboard::bind(None).await?),
+    };
+    let run = Run::open(&folder, &options.layers(actors))?;
+    let (settings, local_actors) =
+        (run.settings, if let Role::Train { .. } = role { run.hardware.local_actors } else { 0 });
+    let waiting_for = match (&role, &listener) {
         (Role::Learner { .. }, Some(listener)) => {
             format!("actors: start one with `snakepit actor --learner HOST:{}`", listener.address()?.port())
         }
         _ => "the actors to start".into(),
     };
-    let mut learner = Learner::start(settings, &folder, doors, &shutdown).await?;
+    let mut learner = Learner::start(run, listener, &shutdown).await?;
+    if let Some(page) = page {
+        info!("dashboard at http://{}", page.local_addr()?);
+        let feed =
+            Feed { settings, status: learner.status(), rows: learner.rows(), weights: learner.weights() };
+        tokio::spawn(dashboard::serve(page, feed));
+    }
 
-    let count = if let Role::Train { .. } = role { learner.local_actor_count() } else { 0 };
-    let (door, options) = (Link::Local(learner.local_door()), child_options(console));
+    let (link, child_options) = (Link::Local(learner.local_sockets()), child_options(console));
     let statuses = learner.status();
+    let progress = async {
+        progress::show(&console.bar, statuses, settings.run.budget, &waiting_for).await;
+        Ok(())
+    };
     let outcome = tokio::select! {
         outcome = learner.outcome() => outcome?,
-        Err(error) = async {
-            let progress = async { progress::show(&console.bar, statuses, settings.run.budget, &waiting_for).await; Ok(()) };
-            tokio::try_join!(fleet::run(count, door, "local", &options), progress)
-        } => return Err(error),
+        Err(error) = async { tokio::try_join!(fleet::run(local_actors, link, "local", &child_options), progress) } => return Err(error),
     };
     console.bar.finish_and_clear();
     let Some(summary) = outcome else {
@@ -65,25 +87,12 @@ pub async fn learn(role: Role, run: RunOptions, listen: Option<Contact>, console
     Ok(())
 }
 
-async fn open_doors(listen: Option<&Contact>, dashboard: Option<Dashboard>) -> Result<Doors> {
-    let mut doors = Doors::default();
-    if let Some(contact) = listen {
-        doors.actors = Some(Listener::bind(contact).await?);
-    }
-    doors.dashboard = match dashboard {
-        Some(Dashboard::Off) => None,
-        Some(Dashboard::At(address)) => Some(dashboard::bind(Some(&address)).await?),
-        None => Some(dashboard::bind(None).await?),
-    };
-    Ok(doors)
-}
-
 fn print_result(summary: &Summary, folder: &Path) -> Result<()> {
     let (Summary { steps, seconds, steps_per_second, result, .. }, mut out) = (summary, stdout());
     writeln!(out, "Trained for {steps} steps in {seconds:.0} s ({steps_per_second:.0} steps/s).")?;
     writeln!(
         out,
-        "On {} fresh games: mean score {:.1}, best {}, {:.1}% wins.",
+        "On {} fresh games: mean score {:.1}, best {}, {:.2}% wins.",
         result.games,
         result.mean_score,
         result.max_score,

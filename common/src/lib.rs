@@ -1,12 +1,4 @@
-//! What actors and the learner must agree on.
+//! What actors and the learner must agree on: the settings, and how to reach each other.
 
-pub mod archive;
-pub mod evaluation;
-pub mod game;
-pub mod hardware;
-pub mod model;
 pub mod net;
-pub mod network;
-pub mod policy;
 pub mod settings;
-pub mod view;

@@ -2,12 +2,14 @@
 
 #![no_main]
 
-use snakepit_common::model::Model;
-use snakepit_common::policy::Player;
+use snakepit_network::greedy::Greedy;
+use snakepit_network::model::Model;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if let Ok(model) = Model::decode(input) {
-        model.policy().values([&Player::start(&model.about.design, 0)]);
+        let mut greedy = Greedy::new(&model.about.design, &model.parameters);
+        greedy.start(0, 0);
+        greedy.think();
     }
     let _ = snakepit_learner::rehearse(input);
 });

@@ -5,23 +5,22 @@
 use std::sync::LazyLock;
 
 use prost::Message;
-use snakepit_common::game::{Frame, codec};
 use snakepit_common::settings::Settings;
+use snakepit_game::Board;
 use snakepit_learner::Intake;
-use snakepit_proto::Tick;
+use snakepit_proto::{Tick, codec};
 
 static SETTINGS: LazyLock<Settings> =
-    LazyLock::new(|| Settings::preset("pixels", &["game.width=5", "game.height=4"]).unwrap());
+    LazyLock::new(|| Settings::preset("quick", &["game.width=5", "game.height=4"]).unwrap());
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (grid, mut bytes, mut previous) = (SETTINGS.game.grid(), input, None);
-    while let Ok((frame, _)) = codec::decode(grid, previous.take(), &mut bytes) {
-        previous = Frame::new(grid, &frame.snake(), frame.apple());
-        assert_eq!(previous, Some(frame));
+    while let Ok((board, _)) = codec::decode(grid, &mut previous, &mut bytes) {
+        assert_eq!(Board::new(grid, &board.snake(), board.apple(), board.hunger()).as_ref(), Some(board));
     }
 
     let (mut intake, mut bytes) = (Intake::new(&SETTINGS), input);
     while let Ok(Ok(checked)) = Tick::decode_length_delimited(&mut bytes).map(|tick| intake.check(&tick)) {
-        assert_eq!(checked.moves.frames.len(), checked.moves.steps.len() * Frame::size(grid));
+        assert_eq!(checked.moves.frames.len(), checked.moves.steps.len() * SETTINGS.design().sizes().frame);
     }
 });

@@ -1,10 +1,12 @@
 //! The learner: takes moves from actors, trains the network, and sends weights back.
 
+mod background;
 mod counters;
-pub mod dashboard;
-mod device;
-mod judge;
+mod dqn;
+mod evaluator;
+mod hardware;
 mod limiter;
+mod rate;
 mod replay;
 mod report;
 mod service;
@@ -13,20 +15,15 @@ mod trainer;
 mod update;
 
 use std::os::unix::net::UnixStream;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use device::Hardware;
-use report::Row;
 use service::Hub;
 pub use service::{Intake, Listener, MAX_ACTORS};
-use snakepit_common::settings::Settings;
-use snakepit_proto::StatusReply;
-use storage::RunFolder;
-pub use storage::{Summary, settings_for};
-use tokio::net::TcpListener;
+use snakepit_proto::metrics::Row;
+use snakepit_proto::{StatusReply, Weights};
+pub use storage::{Run, Summary};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
@@ -37,16 +34,9 @@ use trainer::Trainer;
 /// between attempts.
 const LINGER: Duration = Duration::from_secs(5);
 
-/// The ways in.
-#[derive(Default)]
-pub struct Doors {
-    pub actors: Option<Listener>,
-    pub dashboard: Option<TcpListener>,
-}
-
 pub struct Learner {
     hub: Arc<Hub>,
-    hardware: Hardware,
+    rows: watch::Receiver<Vec<Row>>,
     training: JoinHandle<Result<Option<Summary>>>,
     servers: JoinSet<Result<()>>,
     local_actors: mpsc::UnboundedSender<UnixStream>,
@@ -55,34 +45,31 @@ pub struct Learner {
 }
 
 impl Learner {
-    /// Starts a run in `folder`, or resumes the one there. `shutdown` makes it checkpoint and stop.
-    pub async fn start(
-        settings: Settings,
-        folder: &Path,
-        doors: Doors,
-        shutdown: &CancellationToken,
-    ) -> Result<Self> {
-        let hardware = Hardware::choose(&settings)?;
-        let (locked, stop) = (RunFolder::lock(folder)?, shutdown.child_token());
+    /// `shutdown` makes it checkpoint and stop.
+    pub async fn start(run: Run, listener: Option<Listener>, shutdown: &CancellationToken) -> Result<Self> {
+        let (hardware, stop) = (run.hardware, shutdown.child_token());
+        let news = format!(
+            "training in {} on {}, for {}",
+            run.folder.path().display(),
+            hardware.backend,
+            run.settings.run.budget
+        );
         let (opened, opening) = oneshot::channel::<(Arc<Hub>, watch::Receiver<Vec<Row>>)>();
         let stop_training = stop.clone();
-        let training = tokio::task::spawn_blocking(move || {
-            let trainer = Trainer::open(&settings, hardware, locked)?;
+        let train = move || {
+            let trainer = Trainer::new(run)?;
             let _ = opened.send((trainer.hub.clone(), trainer.reporter.history.rows.subscribe()));
             trainer.run(stop_training)
-        });
+        };
+        let training = tokio::task::spawn_blocking(move || hardware.install(train));
         let Ok((hub, rows)) = opening.await else {
             return Err(training.await?.err().context("the trainer stopped before it started")?);
         };
-        info!("training in {} on {hardware}, for {}", folder.display(), settings.run.budget);
+        info!("{news}");
 
         let mut servers = JoinSet::new();
-        if let Some(listener) = doors.dashboard {
-            info!("dashboard at http://{}", listener.local_addr()?);
-            servers.spawn(dashboard::serve(listener, hub.clone(), rows));
-        }
         let mut lingering = None;
-        if let Some(listener) = &doors.actors {
+        if let Some(listener) = &listener {
             info!("listening for actors on {}", listener.address()?);
             let finished = hub.finished.clone();
             lingering = Some(tokio::spawn(async move {
@@ -91,27 +78,28 @@ impl Learner {
             }));
         }
         let (local_actors, sockets) = mpsc::unbounded_channel();
-        servers.spawn(service::serve(hub.clone(), doors.actors, sockets));
-        Ok(Self { hub, hardware, training, servers, local_actors, stop, lingering })
+        servers.spawn(service::serve(hub.clone(), listener, sockets));
+        Ok(Self { hub, rows, training, servers, local_actors, stop, lingering })
     }
 
     pub fn status(&self) -> watch::Receiver<StatusReply> {
         self.hub.status.subscribe()
     }
 
+    pub fn rows(&self) -> watch::Receiver<Vec<Row>> {
+        self.rows.clone()
+    }
+
+    pub fn weights(&self) -> watch::Receiver<Weights> {
+        self.hub.weights.subscribe()
+    }
+
     /// Takes the sockets of actors that this process started.
-    pub fn local_door(&self) -> mpsc::UnboundedSender<UnixStream> {
+    pub fn local_sockets(&self) -> mpsc::UnboundedSender<UnixStream> {
         self.local_actors.clone()
     }
 
-    /// `actors.count`, or what fits this machine.
-    pub fn local_actor_count(&self) -> usize {
-        Some(self.hub.settings.actors.count)
-            .filter(|&count| count > 0)
-            .unwrap_or(self.hardware.fitting_actors())
-    }
-
-    /// Waits for the end of training; `None` if it was stopped first. The doors stay open until
+    /// Waits for the end of training; `None` if it was stopped first. It goes on serving until
     /// the learner is dropped.
     pub async fn outcome(&mut self) -> Result<Option<Summary>> {
         tokio::select! {
@@ -135,12 +123,17 @@ impl Learner {
 /// Reads a checkpoint and makes one update from it, for the fuzzer and the tests.
 #[cfg(any(test, fuzzing))]
 pub fn rehearse(checkpoint: &[u8]) -> Result<()> {
-    let storage::checkpoint::Checkpoint { state, tensors } =
-        storage::checkpoint::Checkpoint::decode(checkpoint)?;
-    let mut engine = update::Engine::new(&state.settings, Hardware::choose(&state.settings)?)?;
-    engine.restore(tensors, state.counters.steps, state.counters.updates)?;
-    engine.update(state.settings.update.learning_rate)?;
-    engine.averaged_parameters().map(drop)
+    use storage::checkpoint::Checkpoint;
+
+    let Checkpoint { state, mut tensors } = Checkpoint::decode(checkpoint)?;
+    let (settings, counters) = (&state.settings, &state.counters);
+    let mut updater = update::Updater::new(settings, hardware::Hardware::choose(settings)?.backend, 0)?;
+    let mut replay = replay::Replay::new(settings);
+    updater.restore(&mut tensors, counters.updates)?;
+    replay.restore(&mut tensors, counters.steps)?;
+    anyhow::ensure!(replay.can_draw(), "the replay is empty");
+    updater.update(&mut replay, settings.update.learning_rate)?;
+    updater.average().map(drop)
 }
 
 impl Drop for Learner {

@@ -4,32 +4,35 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use snakepit_common::game::derive_seed;
 use snakepit_common::settings::Settings;
+use snakepit_game::derive_seed;
+use snakepit_network::archive::Tensors;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
 use crate::counters::Counters;
-use crate::device::Hardware;
-use crate::judge::Judge;
+use crate::evaluator::Evaluator;
 use crate::limiter::Limiter;
+use crate::replay::Replay;
 use crate::report::Reporter;
-use crate::service::{Delivery, Hub, Published};
+use crate::service::{Delivery, Hub};
 use crate::storage::checkpoint::{Checkpoint, State, Writer};
-use crate::storage::{RunFolder, Summary, check_changes};
-use crate::update::Engine;
+use crate::storage::{Run, RunFolder, Summary};
+use crate::update::Updater;
 
 /// How long the loop waits for moves before it sees to its other duties.
 const PATIENCE: Duration = Duration::from_millis(50);
 
 pub struct Trainer {
     settings: Settings,
+    preset: Option<String>,
     pub hub: Arc<Hub>,
     inbox: mpsc::Receiver<Delivery>,
-    engine: Engine,
+    replay: Replay,
+    updater: Updater,
     limiter: Limiter,
     counters: Counters,
-    judge: Judge,
+    evaluator: Evaluator,
     pub reporter: Reporter,
     checkpoints: Writer,
     /// When the last checkpoint was taken, and at which step.
@@ -40,39 +43,34 @@ pub struct Trainer {
 }
 
 impl Trainer {
-    /// Resumes the folder's run, or starts one there.
-    pub fn open(settings: &Settings, hardware: Hardware, folder: RunFolder) -> Result<Self> {
-        hardware.enter()?;
-        let checkpoint = Checkpoint::load(folder.path())?;
-        let (is_new, path) = (checkpoint.is_none(), folder.path().display());
-        let (counters, credit) = match &checkpoint {
-            Some(Checkpoint { state, .. }) => {
-                check_changes(&state.settings, settings).with_context(|| format!("cannot resume {path}"))?;
-                (state.counters.clone(), state.limiter_credit)
-            }
-            None => {
-                folder.check_nothing_would_be_lost()?;
-                Default::default()
-            }
-        };
-        tch::manual_seed(derive_seed(settings.run.seed, counters.steps) as i64);
-        let mut engine = Engine::new(settings, hardware)?;
-        if let Some(Checkpoint { tensors, .. }) = checkpoint {
-            engine
-                .restore(tensors, counters.steps, counters.updates)
-                .with_context(|| format!("cannot resume {path}"))?;
+    pub fn new(Run { settings, hardware, preset, checkpoint, folder }: Run) -> Result<Self> {
+        let (settings, is_new, path) = (&settings, checkpoint.is_none(), folder.path().display());
+        let stored = checkpoint
+            .as_ref()
+            .map(|Checkpoint { state, .. }| (state.counters.clone(), state.limiter_credit));
+        let (counters, credit) = stored.unwrap_or_default();
+        let mut replay = Replay::new(settings);
+        let mut updater =
+            Updater::new(settings, hardware.backend, derive_seed(settings.run.seed, counters.steps))?;
+        if let Some(Checkpoint { mut tensors, .. }) = checkpoint {
+            let restored = updater
+                .restore(&mut tensors, counters.updates)
+                .and(replay.restore(&mut tensors, counters.steps));
+            restored.with_context(|| format!("cannot resume {path}"))?;
             info!("resuming {path} at step {}", counters.steps);
         }
 
         let (hub, inbox) = Hub::new(settings, counters.steps);
         let mut trainer = Self {
             settings: *settings,
-            reporter: Reporter::open(hub.clone(), hardware, folder.path(), counters.steps)?,
+            reporter: Reporter::open(hub.clone(), hardware.backend, folder.path(), counters.steps)?,
             hub,
             inbox,
-            engine,
+            replay,
+            updater,
+            preset,
             limiter: Limiter::new(settings, credit),
-            judge: Judge::new(settings, folder.best_model()),
+            evaluator: Evaluator::new(settings, folder.best_model()),
             checkpoints: Writer::new(folder.path()),
             checkpointed: (Instant::now(), counters.steps),
             counters,
@@ -87,8 +85,9 @@ impl Trainer {
         if trainer.progress() < 1.0 {
             trainer.folder.remove_summary()?;
         }
+        trainer.hub.roster.set_position(trainer.counters.steps, trainer.progress());
         trainer.publish_weights()?;
-        trainer.report()?;
+        trainer.report();
         Ok(trainer)
     }
 
@@ -96,7 +95,7 @@ impl Trainer {
     pub fn run(mut self, stop: CancellationToken) -> Result<Option<Summary>> {
         self.clock = Instant::now();
         while !stop.is_cancelled() {
-            if self.limiter.owes_update() && self.engine.replay.can_sample() {
+            if self.limiter.owes_update() && self.replay.can_draw() {
                 self.update()?;
             } else if self.progress() < 1.0 {
                 self.take_moves();
@@ -105,13 +104,14 @@ impl Trainer {
             }
             self.see_to_duties()?;
         }
-        self.judge.stop();
+        self.evaluator.stop();
         self.checkpoint_now()?;
         Ok(None)
     }
 
     fn update(&mut self) -> Result<()> {
-        self.engine.update(self.settings.update.rate_at(self.progress()))?;
+        let rate = self.settings.update.rate_at(self.progress());
+        self.updater.update(&mut self.replay, rate)?;
         self.limiter.updated();
         self.counters.updates += 1;
         if self.counters.updates.is_multiple_of(self.settings.actors.sync_interval) {
@@ -120,8 +120,7 @@ impl Trainer {
         Ok(())
     }
 
-    /// Takes what is waiting, up to a move from every game in flight, so that many small ticks
-    /// share one copy to the device.
+    /// Takes what is waiting, up to a move from every game in flight.
     fn take_moves(&mut self) {
         let (before, started) = (self.counters.steps, Instant::now());
         let mut next = self.inbox.recv_timeout(PATIENCE).ok();
@@ -135,19 +134,20 @@ impl Trainer {
         self.limiter.inserted(before, self.counters.steps);
         let syncs = |steps: u64| steps.checked_div(self.settings.update.target_sync_steps);
         if syncs(self.counters.steps) != syncs(before) {
-            self.engine.sync_target();
+            self.updater.sync_target();
         }
     }
 
     fn take(&mut self, delivery: Delivery) {
         match delivery {
             Delivery::Tick(stream, checked) => {
-                self.engine.replay.insert(stream, &checked.moves);
+                self.replay.insert(stream, &checked.moves);
                 self.counters.steps += checked.moves.steps.len() as u64;
                 checked.scores.into_iter().for_each(|score| self.counters.count_game(score));
-                self.hub.roster.taken(stream, self.counters.steps);
+                self.hub.roster.set_position(self.counters.steps, self.progress());
+                self.hub.roster.taken(stream);
             }
-            Delivery::Closed(stream, _place) => self.engine.replay.close(stream),
+            Delivery::Closed(stream, _place) => self.replay.close(stream),
         }
     }
 
@@ -157,10 +157,10 @@ impl Trainer {
             self.counters.seconds += elapsed.as_secs_f64();
         }
         if self.reporter.is_due() {
-            self.report()?;
+            self.report();
         }
-        if self.judge.is_due(self.counters.updates) {
-            self.judge.start(self.engine.averaged_parameters()?, &self.counters);
+        if self.evaluator.is_due(self.counters.updates) {
+            self.evaluator.start(self.updater.average()?, &self.counters);
         }
         if self.checkpoint_is_due() {
             let checkpoint = self.checkpoint()?;
@@ -184,8 +184,8 @@ impl Trainer {
             warn!("the budget ran out before the first update, within replay.warmup_steps");
         }
         self.checkpoint_now()?;
-        self.report()?;
-        let Some(result) = self.judge.conclude(self.engine.averaged_parameters()?, steps, stop)? else {
+        self.report();
+        let Some(result) = self.evaluator.conclude(self.updater.average()?, steps, stop)? else {
             return Ok(None);
         };
         let steps_per_second = steps as f64 / seconds.max(1e-3);
@@ -199,14 +199,12 @@ impl Trainer {
     }
 
     fn publish_weights(&self) -> Result<()> {
-        let bytes = self.engine.wire_weights()?.into();
-        self.hub.weights.send_replace(Published { version: self.counters.updates, bytes });
+        self.hub.weights.send_replace(self.updater.weights(self.counters.updates)?);
         Ok(())
     }
 
-    fn report(&mut self) -> Result<()> {
-        self.reporter.report(&self.counters, self.engine.take_figures()?, self.judge.latest);
-        Ok(())
+    fn report(&mut self) {
+        self.reporter.report(&self.counters, self.updater.take_figures(), self.evaluator.latest);
     }
 
     fn checkpoint_is_due(&self) -> bool {
@@ -220,10 +218,14 @@ impl Trainer {
         self.checkpointed = (Instant::now(), self.counters.steps);
         let state = State {
             settings: self.settings,
+            preset: self.preset.clone(),
             counters: self.counters.clone(),
             limiter_credit: self.limiter.credit,
         };
-        Ok(Checkpoint { state, tensors: self.engine.save()? })
+        let mut tensors = Tensors::default();
+        self.updater.save(&mut tensors)?;
+        self.replay.save(&mut tensors);
+        Ok(Checkpoint { state, tensors })
     }
 
     fn checkpoint_now(&mut self) -> Result<()> {

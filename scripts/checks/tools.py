@@ -23,10 +23,10 @@ HOSTILE_NAME = '<img src=x onerror="document.title=1"><b>&amp;</b>'
 
 def dashboard(pit: Pit) -> str:
     address, pictures = free_address(), ROOT / "target/screenshots"
-    learner = pit.learner(f"--dashboard={address}")
+    learner = pit.learner(f"--dashboard={address}", "--time=10m")
     pit.actor(f"--name={HOSTILE_NAME}")
     pit.actor("--name=cpu-node-1")
-    pit.status(lambda status: status["seconds"] > 20, 120)
+    pit.status(lambda status: status["seconds"] > 10, 120)
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
@@ -110,7 +110,7 @@ def export(pit: Pit) -> str:
         apples = (tuple(apple) for apple in game["apples"])
         assert play(policy, next_apple=lambda _: next(apples)) == (game["score"], game["moves"])  # noqa: B023
         moves += len(game["moves"])
-    assert policy(torch.zeros(7, 1, 104, dtype=torch.int16)).shape == (7, 3)
+    assert policy(torch.zeros(7, 1, 105, dtype=torch.int16)).shape == (7, 3)
 
     for preset, frame in [("classic-ddqn", 104), ("classic-dqn", 112)]:
         folder = pit.folder / preset

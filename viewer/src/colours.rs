@@ -1,6 +1,6 @@
-//! The colours of a board, for the terminal and for GIFs.
+//! The colours of a board, for the terminal, GIFs and the dashboard.
 
-use snakepit_common::game::{Cell, Frame};
+use snakepit_game::{Board, Cell};
 
 pub type Rgb = [u8; 3];
 
@@ -8,8 +8,8 @@ pub const BACKGROUND: Rgb = [13, 17, 23];
 pub const FREE: Rgb = [26, 33, 44];
 pub const APPLE: Rgb = [248, 81, 73];
 pub const HEAD: Rgb = [222, 255, 214];
-const NECK: Rgb = [86, 227, 110];
-const TAIL: Rgb = [24, 110, 160];
+pub const NECK: Rgb = [86, 227, 110];
+pub const TAIL: Rgb = [24, 110, 160];
 
 /// Shades between tail and neck; few enough for a GIF's palette.
 pub const SHADES: usize = 48;
@@ -20,11 +20,11 @@ pub fn shade(step: usize) -> Rgb {
     [0, 1, 2].map(|i| mix(i) as u8)
 }
 
-pub fn of_cell(frame: &Frame, cell: Cell) -> Rgb {
-    match frame.cells()[cell] as usize {
-        0 if cell == frame.apple() => APPLE,
+pub fn of_cell(board: &Board, cell: Cell) -> Rgb {
+    match board.moves_left(cell) {
+        0 if cell == board.apple() => APPLE,
         0 => FREE,
-        _ if cell == frame.head() => HEAD,
-        moves_left => shade(moves_left * SHADES / frame.length()),
+        _ if cell == board.head() => HEAD,
+        moves_left => shade(moves_left * SHADES / board.length()),
     }
 }

@@ -8,10 +8,10 @@ use std::path::Path;
 use anyhow::Result;
 use indicatif::ProgressBar;
 use serde::Serialize;
-use snakepit_common::evaluation::{Evaluation, Score, Transcript};
-use snakepit_common::game::End;
-use snakepit_common::{hardware, model::Model};
-use tch::Kind;
+use snakepit_game::{End, Transcript};
+use snakepit_network::cores;
+use snakepit_network::evaluation::{Evaluation, Score};
+use snakepit_network::model::Model;
 
 use crate::progress::style;
 use crate::words::percent;
@@ -68,14 +68,7 @@ pub fn evaluate(
         Ok(())
     };
     let design = &model.about.design;
-    let evaluation = Evaluation {
-        design,
-        kind: Kind::Float,
-        games,
-        seed,
-        threads: hardware::cores(),
-        cancelled: &|| false,
-    };
+    let evaluation = Evaluation { design, games, seed, threads: cores(), cancelled: &|| false };
     evaluation.play(&model.parameters, take)?;
     bar.finish_and_clear();
     file.iter_mut().try_for_each(Write::flush)?;

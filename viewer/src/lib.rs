@@ -1,8 +1,8 @@
 //! Shows people a trained model, or a running learner.
 
 mod colours;
+pub mod dashboard;
 pub mod eval;
-pub mod export;
 pub mod progress;
 pub mod record;
 mod showing;

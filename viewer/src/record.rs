@@ -5,9 +5,8 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::Result;
-use snakepit_common::game::Frame;
-use snakepit_common::model::Model;
-use tch::Tensor;
+use snakepit_game::{Board, Cell};
+use snakepit_network::model::Model;
 
 use crate::colours::{self, Rgb};
 use crate::showing::Showing;
@@ -22,7 +21,7 @@ const MAX_FRAMES_A_SECOND: u32 = 50;
 
 /// `speed` is in moves a second. Returns a line about the game.
 pub fn record(model: &Model, out: &Path, seed: u64, speed: u32, show_view: bool) -> Result<String> {
-    let (policy, grid) = (model.policy(), model.about.design.game.grid());
+    let grid = model.about.design.game.grid();
     let cell = BOARD_PIXELS / grid.width.max(grid.height);
     let (board_width, board_height) = (cell * grid.width, cell * grid.height);
     let view_width = if show_view { board_height + MARGIN } else { 0 };
@@ -32,23 +31,19 @@ pub fn record(model: &Model, out: &Path, seed: u64, speed: u32, show_view: bool)
     let mut gif = gif::Encoder::new(file, canvas.width as u16, canvas.height as u16, &palette().concat())?;
     gif.set_repeat(gif::Repeat::Infinite)?;
     let moves_a_frame = speed.div_ceil(MAX_FRAMES_A_SECOND);
-    let mut showing = Showing::start(model, &policy, seed, 0);
+    let mut showing = Showing::new(&model.about.design, &model.parameters, seed);
     loop {
-        canvas.draw_board(showing.game().frame(), cell);
+        canvas.draw_board(showing.game().board(), cell);
         if show_view {
-            canvas.draw_view(&policy.preview(&showing.player), board_width + 2 * MARGIN, board_height)?;
+            canvas.draw_view(&showing.preview(), board_width + 2 * MARGIN, board_height);
         }
-        let hundredths = if showing.end.is_some() { 200 } else { 100 * moves_a_frame / speed };
+        let hundredths = if showing.end().is_some() { 200 } else { 100 * moves_a_frame / speed };
         gif.write_frame(&canvas.changes(hundredths as u16))?;
-        if showing.end.is_some() {
+        if showing.end().is_some() {
             gif.into_inner()?.flush()?;
             return Ok(showing.summary());
         }
-        for _ in 0..moves_a_frame {
-            if showing.end.is_none() {
-                showing.advance();
-            }
-        }
+        (0..moves_a_frame).for_each(|_| showing.advance());
     }
 }
 
@@ -90,36 +85,35 @@ impl Canvas {
         (top..bottom).for_each(|y| self.pixels[y * self.width..][left..right].fill(index));
     }
 
-    fn draw_board(&mut self, frame: &Frame, size: usize) {
-        let grid = frame.grid();
+    fn draw_board(&mut self, board: &Board, size: usize) {
+        let grid = board.grid();
         // Covers two neighbouring cells, or one, less a border.
-        let block = |canvas: &mut Self, [a, b]: [usize; 2], border: usize, colour| {
-            let [first, last] = [a.min(b), a.max(b)].map(|cell| grid.xy(cell));
+        let block = |canvas: &mut Self, [a, b]: [Cell; 2], border: usize, colour| {
+            let [first, last] = [a.min(b), a.max(b)].map(|Cell(x, y)| [x as usize, y as usize]);
             canvas.fill(
                 first.map(|i| MARGIN + i * size + border),
                 last.map(|i| MARGIN + (i + 1) * size - border),
                 colour,
             );
         };
-        block(self, [0, grid.area() - 1], 0, colours::BACKGROUND);
-        (0..grid.area()).for_each(|cell| block(self, [cell; 2], 1, colours::FREE));
-        block(self, [frame.apple(); 2], size / 4, colours::APPLE);
-        for pair in frame.snake().windows(2).rev() {
-            block(self, [pair[0], pair[1]], size / 6, colours::of_cell(frame, pair[1]));
+        block(self, [grid.cell(0), grid.cell(grid.area() - 1)], 0, colours::BACKGROUND);
+        grid.cells().for_each(|cell| block(self, [cell; 2], 1, colours::FREE));
+        block(self, [board.apple(); 2], size / 4, colours::APPLE);
+        for pair in board.snake().windows(2).rev() {
+            block(self, [pair[0], pair[1]], size / 6, colours::of_cell(board, pair[1]));
         }
-        block(self, [frame.head(); 2], size / 8, colours::HEAD);
+        block(self, [board.head(); 2], size / 8, colours::HEAD);
     }
 
     /// `view` is square, from 0 to 1.
-    fn draw_view(&mut self, view: &Tensor, left: usize, size: usize) -> Result<()> {
-        let side = view.size()[0] as usize;
-        for (i, value) in Vec::<f32>::try_from(view.flatten(0, 1))?.into_iter().enumerate() {
+    fn draw_view(&mut self, view: &[f32], left: usize, size: usize) {
+        let side = view.len().isqrt();
+        for (i, value) in view.iter().enumerate() {
             let corner = |past: usize| {
                 [left + (i % side + past) * size / side, MARGIN + (i / side + past) * size / side]
             };
             self.fill(corner(0), corner(1), grey((value.clamp(0.0, 1.0) * (GREYS - 1) as f32) as usize));
         }
-        Ok(())
     }
 
     fn changes(&mut self, delay: u16) -> gif::Frame<'static> {

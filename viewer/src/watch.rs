@@ -8,7 +8,8 @@ use crossterm::event::{self, Event, KeyCode, KeyModifiers};
 use crossterm::style::{Color, Colors, Print, ResetColor, SetColors};
 use crossterm::terminal::{self, Clear, ClearType};
 use crossterm::{cursor, execute, queue};
-use snakepit_common::{model::Model, policy::best_action};
+use snakepit_game::Cell;
+use snakepit_network::{best_action, model::Model};
 
 use crate::colours::{self, Rgb};
 use crate::showing::Showing;
@@ -19,24 +20,26 @@ const PAUSE_AT_THE_END: Duration = Duration::from_secs(2);
 /// `speed` is in moves a second.
 pub fn watch(model: &Model, seed: u64, mut speed: u32) -> Result<()> {
     ensure!(stdout().is_terminal(), "`watch` needs a terminal; `record` writes a game to a file");
-    let policy = model.policy();
     let _screen = Screen::enter()?;
-    let mut games = (0..).map(|number| Showing::start(model, &policy, seed, number));
-    let (mut showing, mut paused, mut last_move) = (games.next(), false, Instant::now());
-    while let Some(game) = &mut showing {
-        draw(model, game, &if paused { "paused".into() } else { format!("{speed} moves/s") })?;
-        let wait = if game.end.is_some() { PAUSE_AT_THE_END } else { Duration::from_secs(1) / speed };
+    let mut game = Showing::new(&model.about.design, &model.parameters, seed);
+    let (mut number, mut paused, mut last_move) = (0, false, Instant::now());
+    loop {
+        draw(model, &game, &if paused { "paused".into() } else { format!("{speed} moves/s") })?;
+        let wait = if game.end().is_some() { PAUSE_AT_THE_END } else { Duration::from_secs(1) / speed };
         let has_event = paused || event::poll(wait.saturating_sub(last_move.elapsed()))?;
         match if has_event { next_key()? } else { KeyCode::Char('.') } {
             KeyCode::Char('q') | KeyCode::Esc => break,
             KeyCode::Char(' ') => paused = !paused,
             KeyCode::Char('+' | '=') | KeyCode::Up => speed = (speed * 2).min(1000),
             KeyCode::Char('-') | KeyCode::Down => speed = (speed / 2).max(1),
-            KeyCode::Char('.') | KeyCode::Right if game.end.is_none() => {
+            KeyCode::Char('.') | KeyCode::Right if game.end().is_none() => {
                 last_move = Instant::now();
                 game.advance();
             }
-            KeyCode::Char('.' | 'n') | KeyCode::Right => showing = games.next(),
+            KeyCode::Char('.' | 'n') | KeyCode::Right => {
+                number += 1;
+                game.restart(seed, number);
+            }
             _ => {}
         }
     }
@@ -54,12 +57,14 @@ fn next_key() -> Result<KeyCode> {
 }
 
 fn draw(model: &Model, showing: &Showing, pace: &str) -> Result<()> {
-    let (frame, mut out) = (showing.game().frame(), Vec::new());
-    let grid = frame.grid();
+    let (board, mut out) = (showing.game().board(), Vec::new());
+    let grid = board.grid();
     // A cell is two characters wide, or half a character high on a board too tall for that.
     let is_roomy = terminal::size()?.1 as usize >= grid.height + 5;
-    let colour =
-        |x, y| rgb(grid.cell(x, y).map_or(colours::BACKGROUND, |cell| colours::of_cell(frame, cell)));
+    let colour = |x: usize, y: usize| {
+        let cell = Cell(x as i16, y as i16);
+        rgb(if grid.contains(cell) { colours::of_cell(board, cell) } else { colours::BACKGROUND })
+    };
     let end_line = |out: &mut Vec<u8>| {
         queue!(out, ResetColor, Clear(ClearType::UntilNewLine), cursor::MoveToNextLine(1))
     };

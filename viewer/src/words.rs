@@ -1,6 +1,17 @@
-//! Numbers as people read them.
+//! Numbers and endings as people read them.
 
 use std::time::Duration;
+
+use snakepit_game::End;
+
+pub fn ending(end: End) -> &'static str {
+    match end {
+        End::Won => "won",
+        End::Wall => "hit the wall",
+        End::Body => "hit itself",
+        End::Starved => "starved",
+    }
+}
 
 /// 950, 12.3k, 4.56M
 pub fn count(number: f64) -> String {

@@ -2,7 +2,7 @@
 
 use snakepit_proto::actor_message::Kind;
 use snakepit_proto::learner_client::LearnerClient;
-use snakepit_proto::{ActorMessage, Hello, PROTOCOL_VERSION, Tick, learner_message};
+use snakepit_proto::{ActorMessage, Hello, PROTOCOL_VERSION, Tick};
 use tokio_stream::StreamExt;
 use tonic::transport::Channel;
 use tonic::{Code, Status, Streaming};
@@ -18,15 +18,9 @@ fn hello(protocol_version: u32, name: &str) -> Kind {
 
 /// A sound first move on the 4x4 board, after `change`.
 fn tick(change: impl Fn(&mut Tick)) -> Kind {
-    let (frames, values) = (vec![8, 10, 0, 0, 0, 2, 0, 3], vec![0.0]);
-    let mut tick = Tick {
-        frames,
-        moves: vec![1],
-        rewards: vec![-0.02],
-        taken_values: values.clone(),
-        best_values: values,
-        weights_version: 0,
-    };
+    let (frames, values) = (vec![8, 10, 0, 0, 0, 2, 0, 0, 0, 3], vec![0.0]);
+    let mut tick =
+        Tick { frames, moves: vec![1], taken_values: values.clone(), best_values: values, ..Tick::default() };
     change(&mut tick);
     Kind::Tick(tick)
 }
@@ -55,6 +49,7 @@ async fn each_bad_stream_is_closed_with_its_own_status_and_training_goes_on() {
     let greeting = hello(PROTOCOL_VERSION, "test");
     let greetings = [
         (hello(PROTOCOL_VERSION + 1, "test"), Code::FailedPrecondition),
+        (hello(1, "test"), Code::FailedPrecondition),
         (hello(PROTOCOL_VERSION, "\u{1b}[2J"), Code::InvalidArgument),
         (hello(PROTOCOL_VERSION, &"x".repeat(129)), Code::InvalidArgument),
         (tick(|_| {}), Code::InvalidArgument),
@@ -68,16 +63,14 @@ async fn each_bad_stream_is_closed_with_its_own_status_and_training_goes_on() {
         (tick(|tick| tick.moves = vec![1; 65]), "must have 1 to 64"),
         (tick(|tick| tick.moves[0] = 3), "no action 3"),
         (tick(|tick| tick.moves[0] = 1 | 4 | 8), "flags"),
-        (tick(|tick| tick.rewards.clear()), "0 rewards"),
-        (tick(|tick| tick.rewards[0] = f32::NAN), "reward NaN"),
-        (tick(|tick| tick.rewards[0] = 1e6), "reward 1000000"),
+        (tick(|tick| tick.moves[0] = 32), "flags"),
         (tick(|tick| tick.best_values[0] = f32::INFINITY), "not finite"),
         (tick(|tick| tick.taken_values.clear()), "0 values"),
         (tick(|tick| tick.frames = vec![1]), "must start with a whole board"),
         (tick(|tick| tick.frames[1] = 16), "game 0"),
         (tick(|tick| tick.frames[3] = 9), "not on a free cell"),
         (tick(|tick| tick.frames[6] = 255), "does not fit"),
-        (tick(|tick| tick.frames.truncate(7)), "end early"),
+        (tick(|tick| tick.frames.truncate(9)), "end early"),
         (tick(|tick| tick.frames.push(1)), "more frames than moves"),
     ];
     for (bad, because) in ticks {
@@ -88,10 +81,7 @@ async fn each_bad_stream_is_closed_with_its_own_status_and_training_goes_on() {
         );
     }
 
-    let mut replies = open(connect(&address).await, vec![greeting, tick(|_| {})]).await.unwrap();
-    while !matches!(replies.message().await.unwrap().unwrap().kind, Some(learner_message::Kind::Grant(grant)) if grant.ticks_taken == 1)
-    {
-    }
+    let _held_open = open(connect(&address).await, vec![greeting, tick(|_| {})]).await.unwrap();
     assert_eq!(scratch.status(&address, |status| number(&status["steps"]) > 0.0)["steps"], 1);
     let _actor = scratch.start(&format!("actor --learner {address}"));
     scratch.status(&address, |status| number(&status["updates"]) > 0.0);
@@ -102,11 +92,8 @@ async fn an_actor_that_ignores_its_grant_is_closed() {
     let scratch = Scratch::new();
     let (_learner, address) =
         scratch.learner("--set actors.lead=1 --set replay.warmup_steps=0 --set update.steps_per_update=1");
-    let flood = [
-        vec![hello(PROTOCOL_VERSION, "flood")],
-        vec![tick(|tick| (tick.moves[0], tick.rewards[0]) = (1 | 4, -4.0)); 5000],
-    ]
-    .concat();
+    let flood =
+        [vec![hello(PROTOCOL_VERSION, "flood")], vec![tick(|tick| tick.moves[0] = 1 | 4); 5000]].concat();
     assert_eq!(refusal(&address, flood).await.code(), Code::ResourceExhausted);
 }
 

@@ -31,7 +31,10 @@ fn mistakes_are_refused_before_any_work() {
         ("eval notes.txt", "not a snakepit-model file"),
         ("eval .", "best.safetensors"),
         (&format!("eval {FIXTURE}/checkpoint.safetensors"), "not a snakepit-model file"),
-        (&format!("export {FIXTURE} --out missing/policy.pt"), "cannot write"),
+        (
+            &format!("export {FIXTURE} --out missing/policy.pt"),
+            if cfg!(feature = "torch") { "cannot write" } else { "this is the lite flavour" },
+        ),
         (&format!("watch {FIXTURE}"), "needs a terminal"),
     ];
     for (arguments, because) in cases {

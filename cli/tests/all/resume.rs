@@ -90,33 +90,24 @@ fn a_second_learner_on_the_same_folder_is_refused() {
 
 /// The promise that stored runs open in every later release.
 #[test]
-fn a_run_of_format_1_evaluates_and_resumes() {
-    let scratch = Scratch::new();
-    fs::create_dir(scratch.path("run")).unwrap();
-    for name in ["best.safetensors", "checkpoint.safetensors", "config.toml"] {
-        fs::copy(format!("{FIXTURE}/{name}"), scratch.path("run").join(name)).unwrap();
-    }
-    assert!(number(&scratch.json("eval run --json")["mean_score"]) > 10.0);
-    // Without the model, the result can only come from the checkpoint's weights.
-    fs::remove_file(scratch.path("run/best.safetensors")).unwrap();
-    scratch.run("train --run-dir run --config run/config.toml --steps 1_005_000");
-    assert!(number(&scratch.json("eval run --json")["mean_score"]) > 10.0);
-}
+fn a_stored_run_of_each_format_plays_as_it_did_and_resumes() {
+    for format in ["format-1", "format-2"] {
+        let (scratch, fixture) = (Scratch::new(), format!("{FIXTURE}/../{format}"));
+        fs::create_dir(scratch.path("run")).unwrap();
+        for name in ["best.safetensors", "checkpoint.safetensors", "config.toml"] {
+            fs::copy(format!("{fixture}/{name}"), scratch.path("run").join(name)).unwrap();
+        }
+        scratch.run("eval run --games 20 --transcripts games.jsonl");
+        assert_eq!(scratch.read("games.jsonl"), scratch.read(&format!("{fixture}/games.jsonl")), "{format}");
 
-#[test]
-fn a_run_keeps_the_preset_of_the_release_that_began_it() {
-    for preset in ["quick", "pixels"] {
-        let scratch = Scratch::new();
-        let command = format!(
-            "train --preset {preset} --run-dir run --dashboard off --device cpu --set game.patience=1 \
-             --set evaluation.final_games=1"
-        );
-        let earlier = format!("{}/../common/presets/0.1/{preset}.toml", env!("CARGO_MANIFEST_DIR"));
-        scratch.run(&format!("{command} --config {earlier} --steps 1000"));
+        // Without the model, the result can only come from the checkpoint's weights.
+        fs::remove_file(scratch.path("run/best.safetensors")).unwrap();
+        let stored = scratch.read("run/config.toml");
+        scratch.refuses("train --run-dir run --preset pixels", "another preset");
+        scratch.run("train --run-dir run --preset quick --steps 1_005_000");
+        assert!(number(&scratch.json("eval run --json")["mean_score"]) > 10.0, "{format}");
         let settings = scratch.read("run/config.toml");
-        scratch.run(&format!("{command} --steps 2000"));
-        assert!(steps(&scratch) >= 2000.0);
-        assert_eq!(scratch.read("run/config.toml"), settings.replace("budget = 1000", "budget = 2000"));
-        scratch.refuses(&format!("{command} --set network.width=64"), "network.width");
+        let is_kept = |line: &str| line.starts_with("budget") || settings.lines().any(|kept| kept == line);
+        assert!(stored.lines().all(is_kept), "{settings}");
     }
 }

@@ -1,4 +1,4 @@
-//! Resolves the settings. Later wins: preset, file, `SNAKEPIT_*` variables, flags.
+//! Resolves the settings. Later wins: the preset or the stored run, file, `SNAKEPIT_*` variables, flags.
 
 use std::{io::Read, path::Path, path::PathBuf};
 
@@ -9,7 +9,10 @@ use serde_json::Value;
 use super::Settings;
 use super::schema::{self, Key};
 
-/// `quick` states every key; each of the others states where it differs.
+/// What a key is where a preset does not state it. Stored files rely on these, so they never change.
+const BASE: &str = include_str!("../../presets/base.toml");
+
+/// The first is the default.
 pub const PRESETS: [(&str, &str); 5] = [
     ("quick", include_str!("../../presets/quick.toml")),
     ("perfect", include_str!("../../presets/perfect.toml")),
@@ -18,52 +21,59 @@ pub const PRESETS: [(&str, &str); 5] = [
     ("classic-dqn", include_str!("../../presets/classic-dqn.toml")),
 ];
 
-/// What presets were in earlier releases, newest first, where a run of theirs cannot go on under today's.
-const EARLIER_PRESETS: [(&str, &str); 2] = [
-    ("quick", include_str!("../../presets/0.1/quick.toml")),
-    ("pixels", include_str!("../../presets/0.1/pixels.toml")),
-];
-
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Layers {
-    pub preset: String,
+    pub preset: Option<String>,
     pub file: Option<PathBuf>,
     pub variables: Vec<(String, String)>,
     /// Each is `KEY=VALUE`.
     pub flags: Vec<String>,
 }
 
+type Entry = (String, Value);
+
 impl Layers {
+    pub fn preset_name(&self) -> &str {
+        self.preset.as_deref().unwrap_or(PRESETS[0].0)
+    }
+
+    /// The settings of a new run.
     pub fn resolve(&self) -> Result<Settings> {
-        let preset = PRESETS.iter().find(|(name, _)| *name == self.preset);
-        let (_, preset) = preset.with_context(|| format!("there is no preset {:?}", self.preset))?;
-        self.resolve_over(preset)
+        let (name, keys) = (self.preset_name(), schema::keys::<Settings>());
+        let (_, preset) = PRESETS
+            .iter()
+            .find(|preset| preset.0 == name)
+            .with_context(|| format!("there is no preset {name:?}"))?;
+        let file = self.file_entries(&keys)?;
+        // A file that any release's `snakepit config` wrote is a whole recipe. Keys that are newer
+        // than it must not come from today's preset.
+        let is_whole =
+            from_text(BASE, &keys)?.iter().all(|(key, _)| file.iter().any(|entry| entry.0 == *key));
+        self.apply(&[BASE, if is_whole { "" } else { preset }], file, &keys)
     }
 
-    /// What these layers gave in earlier releases.
-    pub fn resolve_earlier(&self) -> impl Iterator<Item = Settings> {
-        let presets = EARLIER_PRESETS.iter().filter(|(name, _)| *name == self.preset);
-        presets.filter_map(|(_, preset)| self.resolve_over(preset).ok())
-    }
-
-    fn resolve_over(&self, preset: &str) -> Result<Settings> {
+    /// The settings of a run that carries on: its own take the place of the preset.
+    pub fn resolve_over(&self, stored: &Settings) -> Result<Settings> {
         let keys = schema::keys::<Settings>();
-        let mut config = Config::builder()
-            .add_source(File::from_str(PRESETS[0].1, FileFormat::Toml))
-            .add_source(File::from_str(preset, FileFormat::Toml));
+        self.apply(&[&stored.to_toml()?], self.file_entries(&keys)?, &keys)
+    }
 
-        let mut entries = Vec::new();
-        if let Some(path) = &self.file {
-            entries.extend(from_file(path, &keys).with_context(|| format!("in {}", path.display()))?);
-        }
+    fn file_entries(&self, keys: &[Key]) -> Result<Vec<Entry>> {
+        let Some(path) = &self.file else { return Ok(Vec::new()) };
+        from_file(path, keys).with_context(|| format!("in {}", path.display()))
+    }
+
+    fn apply(&self, texts: &[&str], mut entries: Vec<Entry>, keys: &[Key]) -> Result<Settings> {
+        let sources: Vec<_> = texts.iter().map(|text| File::from_str(text, FileFormat::Toml)).collect();
+        let mut config = Config::builder().add_source(sources);
         for (variable, text) in &self.variables {
-            entries.extend(from_variable(variable, text, &keys).with_context(|| format!("in {variable}"))?);
+            entries.extend(from_variable(variable, text, keys).with_context(|| format!("in {variable}"))?);
         }
         for flag in &self.flags {
             let (name, text) = flag.split_once('=').with_context(|| format!("{flag:?} is not KEY=VALUE"))?;
-            entries.push(entry(name.trim(), parse_value(text), &keys)?);
+            entries.push(entry(name.trim(), parse_value(text), keys)?);
         }
         for (name, value) in entries {
             config = config.set_override(name, serde_json::from_value::<config::Value>(value)?)?;
@@ -74,12 +84,16 @@ impl Layers {
     }
 }
 
-fn from_file(path: &Path, keys: &[Key]) -> Result<Vec<(String, Value)>> {
+fn from_file(path: &Path, keys: &[Key]) -> Result<Vec<Entry>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "a settings file may be at most 1 MiB");
+    from_text(&encoding_rs::UTF_8.decode(&bytes).0, keys)
+}
+
+fn from_text(text: &str, keys: &[Key]) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    for (section, content) in encoding_rs::UTF_8.decode(&bytes).0.parse::<toml::Table>()? {
+    for (section, content) in text.parse::<toml::Table>()? {
         let toml::Value::Table(fields) = content else { return Err(unknown(&section, keys)) };
         for (field, value) in fields {
             entries.push(entry(&format!("{section}.{field}"), value, keys)?);
@@ -90,7 +104,7 @@ fn from_file(path: &Path, keys: &[Key]) -> Result<Vec<(String, Value)>> {
 
 /// `SNAKEPIT_GAME_WIDTH` and `SNAKEPIT_GAME__WIDTH` both set `game.width`. A variable that names no
 /// section, such as `SNAKEPIT_FLAVOUR`, is not a setting.
-fn from_variable(variable: &str, text: &str, keys: &[Key]) -> Result<Option<(String, Value)>> {
+fn from_variable(variable: &str, text: &str, keys: &[Key]) -> Result<Option<Entry>> {
     let Some(name) = variable.strip_prefix("SNAKEPIT_") else { return Ok(None) };
     let name = name.to_lowercase().replace("__", "_").replacen('_', ".", 1);
     let is_meant = |key: &Key| {
@@ -106,7 +120,7 @@ fn parse_value(text: &str) -> toml::Value {
 }
 
 /// Checks a value before `config` can coerce it, which would turn a width of 7.5 into 8.
-fn entry(name: &str, value: toml::Value, keys: &[Key]) -> Result<(String, Value)> {
+fn entry(name: &str, value: toml::Value, keys: &[Key]) -> Result<Entry> {
     let key = keys.iter().find(|key| key.name == name).ok_or_else(|| unknown(name, keys))?;
     let value = match value {
         toml::Value::Float(number) if !number.is_finite() => bail!("{name} is {number}, but must be finite"),

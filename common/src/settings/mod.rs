@@ -1,5 +1,6 @@
 //! Every setting of a run, and the checks that they make sense together.
 
+mod brief;
 mod choices;
 mod design;
 mod layers;
@@ -10,20 +11,22 @@ mod training;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+pub use brief::Brief;
 pub use choices::{Budget, DeviceChoice};
 pub use design::*;
 pub use layers::{Layers, PRESETS};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use snakepit_game::Rules;
+use snakepit_game::view::View;
 pub use training::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Settings {
     pub run: RunSettings,
     pub game: Rules,
     pub rewards: Rewards,
-    pub view: ViewSettings,
+    pub view: View,
     pub network: NetworkSettings,
     pub replay: ReplaySettings,
     pub update: UpdateSettings,
@@ -37,17 +40,21 @@ impl Settings {
     /// A preset with some `KEY=VALUE` changes.
     pub fn preset(name: &str, changes: &[&str]) -> Result<Self> {
         let flags = changes.iter().map(|change| change.to_string()).collect();
-        Layers { preset: name.into(), flags, ..Layers::default() }.resolve()
-    }
-
-    pub fn from_json(json: &str) -> Result<Self> {
-        let settings: Self = serde_json::from_str(json)?;
-        settings.check()?;
-        Ok(settings)
+        Layers { preset: Some(name.into()), flags, ..Layers::default() }.resolve()
     }
 
     pub fn design(&self) -> Design {
         Design { game: self.game, view: self.view, network: self.network }
+    }
+
+    pub fn brief(&self) -> Brief {
+        Brief {
+            design: self.design(),
+            explore: self.explore,
+            games: self.actors.games,
+            sends_values: self.replay.is_prioritised(),
+            weights_mb_per_second: self.actors.weights_mb_per_second,
+        }
     }
 
     pub fn to_toml(&self) -> Result<String> {

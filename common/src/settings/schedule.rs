@@ -1,6 +1,6 @@
 //! The schedules. Each is a function of the learner's counters, so a resumed run carries on.
 
-use super::{ActorSettings, ExploreSettings, Fall, UpdateSettings};
+use super::{ExploreSettings, Fall, UpdateSettings};
 
 impl ExploreSettings {
     /// The epsilon on which game number `game` of `games` settles.
@@ -27,15 +27,7 @@ impl ExploreSettings {
 impl UpdateSettings {
     /// `progress` is the share of the budget that is spent.
     pub fn rate_at(&self, progress: f64) -> f64 {
-        let fallen = (2.0 * progress - 1.0).clamp(0.0, 1.0);
+        let fallen = ((progress - self.rate_falls_after) / (1.0 - self.rate_falls_after)).clamp(0.0, 1.0);
         self.learning_rate * (1.0 - fallen * (1.0 - self.final_rate_share))
-    }
-}
-
-impl ActorSettings {
-    /// The numbers of the games that fall to one of `seats` actors. Dealing them in turn gives
-    /// every actor the whole spread of epsilons.
-    pub fn games_of(&self, seat: u32, seats: u32) -> impl ExactSizeIterator<Item = usize> + use<> {
-        (seat as usize..self.games).step_by(seats.max(1) as usize)
     }
 }

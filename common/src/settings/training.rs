@@ -1,15 +1,17 @@
 //! The settings of training. Doc comments here become `docs/settings.md`.
+//!
+//! A key that is newer than `presets/base.toml` has a serde default. That is what older files mean
+//! by leaving it out, so it must never change.
 
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use snakepit_game::{End, Outcome};
 
 use super::{Budget, DeviceChoice};
-use crate::game::{End, Outcome};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct RunSettings {
     /// When to stop: a number of steps, or a time such as "10m". Time counts only while an actor
     /// is connected.
@@ -19,10 +21,10 @@ pub struct RunSettings {
     /// The learner's device: "auto", "cpu", "cuda" or "cuda:N".
     #[schemars(with = "String")]
     pub device: DeviceChoice,
-    /// The arithmetic of the hidden layers. With "auto", each process uses bf16 if its hardware
-    /// has it. Master weights and the head are always fp32.
+    /// The arithmetic of a GPU's hidden layers; "auto" is bf16 where the card has it. Master
+    /// weights, the head and everything on a CPU are fp32.
     pub precision: Precision,
-    /// Threads for each of a CPU learner's two stages; 0 fits them to the cores.
+    /// Threads that share each of a CPU learner's updates; 0 fits them to the cores.
     #[schemars(range(max = 256))]
     pub threads: usize,
 }
@@ -36,7 +38,6 @@ pub enum Precision {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Rewards {
     /// For eating an apple.
     #[schemars(range(min = -1000, max = 1000))]
@@ -53,6 +54,7 @@ pub struct Rewards {
 }
 
 impl Rewards {
+    #[inline]
     pub fn of(&self, outcome: Outcome) -> f32 {
         (match outcome {
             Outcome::Moved => self.step,
@@ -64,7 +66,6 @@ impl Rewards {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct ReplaySettings {
     /// Steps kept; the oldest go first.
     #[schemars(range(min = 16, max = 1_000_000_000))]
@@ -89,7 +90,6 @@ impl ReplaySettings {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct UpdateSettings {
     /// Transitions in each update.
     #[schemars(range(min = 2, max = 65_536))]
@@ -116,15 +116,23 @@ pub struct UpdateSettings {
     /// the best, which widens the gaps between actions.
     #[schemars(range(min = 0, max = 0.99))]
     pub action_gap: f64,
-    /// Adam's rate, for the first half of the budget.
+    /// Adam's rate, until it starts to fall.
     #[schemars(range(min = 0.000_000_001, max = 1))]
     pub learning_rate: f64,
-    /// The share of that rate left at the end, reached linearly over the second half.
+    /// The share of the budget after which that rate falls, in a line.
+    #[schemars(range(min = 0, max = 0.99))]
+    #[serde(default = "half")]
+    pub rate_falls_after: f64,
+    /// The share of that rate left at the end.
     #[schemars(range(min = 0.000_1, max = 1))]
     pub final_rate_share: f64,
     /// Adam's epsilon.
     #[schemars(range(min = 0.000_000_000_001, max = 1))]
     pub adam_epsilon: f64,
+    /// Each update shrinks the hidden layers' weights by this times the rate, as AdamW does.
+    #[schemars(range(min = 0, max = 1))]
+    #[serde(default)]
+    pub weight_decay: f64,
     /// Evaluation and saved models use a moving average of the weights over about this many
     /// updates; 1 uses the latest.
     #[schemars(range(min = 1, max = 1_000_000))]
@@ -139,7 +147,6 @@ pub enum Loss {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct ExploreSettings {
     /// The final epsilon of the most exploring game. The others are log-spaced down to epsilon_low.
     #[schemars(range(min = 0.000_001, max = 1))]
@@ -165,9 +172,30 @@ pub struct ExploreSettings {
     /// The chance that a lost game is practised again from shortly before the loss.
     #[schemars(range(min = 0, max = 0.99))]
     pub retry_chance: f64,
-    /// A retry goes back between this many moves and twice as many.
+    /// A retry goes back at least this many moves.
     #[schemars(range(min = 1, max = 100_000))]
     pub retry_moves: u64,
+    /// It goes back at most this many times as far, and more often a short way than a long one.
+    #[schemars(range(min = 1, max = 100))]
+    #[serde(default = "twice")]
+    pub retry_spread: f64,
+    /// The chance that a won game is practised again from when the board was 85% full.
+    #[schemars(range(min = 0, max = 0.99))]
+    #[serde(default)]
+    pub endgame_chance: f64,
+    /// The chance that an apple falls next to the head, which is where a snake gets hurt.
+    #[schemars(range(min = 0, max = 1))]
+    #[serde(default)]
+    pub near_apple_chance: f64,
+    /// The share of the budget after which apples do that.
+    #[schemars(range(min = 0, max = 1))]
+    #[serde(default)]
+    pub near_apples_after: f64,
+    /// A training game starves after this many times the board's area of moves without an apple;
+    /// 0 leaves starving to the rules.
+    #[schemars(range(max = 32))]
+    #[serde(default)]
+    pub hunger_limit: u16,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -178,7 +206,6 @@ pub enum Fall {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct ActorSettings {
     /// Actor processes that `train` starts; 0 fits them to the cores that it may use.
     #[schemars(range(max = 256))]
@@ -186,19 +213,20 @@ pub struct ActorSettings {
     /// Games in flight, shared out among however many actors are connected.
     #[schemars(range(min = 1, max = 65_536))]
     pub games: usize,
-    /// Moves that each game may run ahead of the replay. It must cover a round trip to the learner.
+    /// Moves that each game may run ahead of the replay, besides those that cover its actor's round
+    /// trip to the learner.
     #[schemars(range(min = 1, max = 1024))]
     pub lead: u64,
     /// Updates between new weights for the actors.
     #[schemars(range(min = 1, max = 1_000_000))]
     pub sync_interval: u64,
-    /// The most that an actor downloads, in megabytes a second. It skips versions to stay below.
+    /// The most that an actor downloads over the network, in megabytes a second. It skips versions
+    /// to stay below.
     #[schemars(range(min = 0.01, max = 10_000))]
     pub weights_mb_per_second: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct EvaluationSettings {
     /// Greedy games in each periodic evaluation.
     #[schemars(range(min = 1, max = 1_000_000))]
@@ -213,7 +241,6 @@ pub struct EvaluationSettings {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct CheckpointSettings {
     /// The most steps between checkpoints; 0 goes by time alone.
     pub steps: u64,
@@ -221,4 +248,12 @@ pub struct CheckpointSettings {
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub interval: Duration,
+}
+
+fn half() -> f64 {
+    0.5
+}
+
+fn twice() -> f64 {
+    2.0
 }

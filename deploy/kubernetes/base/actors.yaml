@@ -38,7 +38,7 @@ spec:
             periodSeconds: 30
             timeoutSeconds: 15
           resources:
-            requests: { cpu: "1", memory: 384Mi }
+            requests: { cpu: "1", memory: 128Mi }
             limits: { memory: 768Mi }
           securityContext:
             allowPrivilegeEscalation: false

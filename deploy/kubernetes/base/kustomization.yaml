@@ -5,8 +5,8 @@ resources: [namespace.yaml, learner.yaml, actors.yaml, network-policy.yaml]
 
 images:
   - name: snakepit
-    newName: snakepit # your registry's name for the CPU image
-    newTag: cpu
+    newName: snakepit # your registry's name for the lite image
+    newTag: lite
 
 configMapGenerator:
   - name: settings

@@ -1,175 +1,95 @@
-//! The replay memory: preallocated tensors on the learner's device, each frame stored once.
+//! The replay memory, on the host. Each frame is stored once; stacks and n-step returns never cross
+//! a game's start, a stream, or the ring's write head.
 
-mod ledger;
+mod lane;
+mod ring;
 mod sampler;
 mod saving;
 #[cfg(test)]
 mod tests;
 
-use ledger::{Ledger, Transition};
-use sampler::Sampler;
-use snakepit_common::game::Frame;
+use std::collections::HashMap;
+
+use lane::Lane;
+pub use lane::Step;
+use rand::Rng;
+use ring::Ring;
+pub use ring::{Serial, Transition};
 use snakepit_common::settings::Settings;
-use tch::{Device, Kind, Tensor};
+
+use crate::dqn;
 
 pub type StreamId = u64;
 
-/// One move in one game, made from a frame.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Step {
-    pub starts_game: bool,
-    pub action: u8,
-    pub reward: f32,
-    pub ends_game: bool,
-    /// The actor's Q-values for this frame.
-    pub taken_value: f32,
-    pub best_value: f32,
-}
-
-/// One step in each of a stream's games, and their frames one after another.
+/// One step in each of a stream's games, and the frames before them, one after another.
 #[derive(Debug, Default)]
 pub struct Moves {
     pub steps: Vec<Step>,
     pub frames: Vec<i16>,
 }
 
-/// Each tensor is `[batch]`, but for the frames.
-pub struct Sample {
-    pub slots: Tensor,
-    /// `[2, batch, stack, frame]`: the states, then the states that they bootstrap from.
-    pub frames: Tensor,
-    pub actions: Tensor,
-    /// The discounted sum of up to n rewards.
-    pub rewards: Tensor,
-    /// What the second state's value is worth: gamma to the number of rewards, or 0 at a game's end.
-    pub discounts: Tensor,
-    pub priorities: Tensor,
-}
-
 pub struct Replay {
     settings: Settings,
-    ledger: Ledger,
-    staged: Staged,
-    sampler: Sampler,
-    frames: Tensor,
-    /// `[capacity, stack]` of slots, oldest first.
-    stacks: Tensor,
-    actions: Tensor,
-    next: Tensor,
-    /// `[capacity, 2]`: reward and discount.
-    returns: Tensor,
-}
-
-/// Consecutive slots on their way to the device.
-#[derive(Default)]
-struct Staged {
-    frames: Vec<i16>,
-    stacks: Vec<i32>,
-    actions: Vec<u8>,
+    ring: Ring,
+    streams: HashMap<StreamId, Vec<Lane>>,
 }
 
 impl Replay {
-    pub fn new(settings: &Settings, device: Device) -> Result<Self, tch::TchError> {
-        let capacity = settings.replay.capacity as i64;
-        let column = |width: usize, kind| Tensor::f_zeros([capacity, width as i64], (kind, device));
-        Ok(Self {
-            frames: column(Frame::size(settings.game.grid()), Kind::Int16)?,
-            stacks: column(settings.view.stack, Kind::Int)?,
-            actions: column(1, Kind::Uint8)?,
-            next: column(1, Kind::Int)?,
-            returns: column(2, Kind::Float)?,
-            sampler: Sampler::new(settings.replay.capacity, device),
-            ledger: Ledger::new(settings),
-            staged: Staged::default(),
-            settings: *settings,
-        })
+    pub fn new(settings: &Settings) -> Self {
+        Self { settings: *settings, ring: Ring::new(settings), streams: HashMap::new() }
     }
 
-    /// The memory of a replay with these settings, on the device and the host together.
+    /// The memory of a replay with these settings.
     pub fn bytes(settings: &Settings) -> u64 {
-        let device = 2 * Frame::size(settings.game.grid()) + 4 * settings.view.stack + 1 + 4 + 8 + 4;
-        (settings.replay.capacity * (device + size_of::<Transition>() + 4)) as u64
+        Ring::bytes(settings)
     }
 
-    pub fn can_sample(&self) -> bool {
-        self.ledger.ring.drawable > 0
-    }
-
-    /// The moves can be drawn after the next [`Self::flush`].
+    /// Abandons the stream's games past the end of `moves`.
     pub fn insert(&mut self, stream: StreamId, moves: &Moves) {
-        self.ledger.set_lanes(stream, moves.steps.len());
-        let frame = Frame::size(self.settings.game.grid());
-        let mut done = 0;
-        while done < moves.steps.len() {
-            let room = self.settings.replay.capacity - self.ledger.ring.slot(self.ledger.ring.written);
-            let end = moves.steps.len().min(done + room);
-            self.ledger.append(stream, done, &moves.steps[done..end], &mut self.staged.stacks);
-            self.staged.frames.extend_from_slice(&moves.frames[done * frame..end * frame]);
-            self.staged.actions.extend(moves.steps[done..end].iter().map(|step| step.action));
-            // Flushing at the ring's end keeps what is staged in one piece.
-            if end - done == room {
-                self.flush();
-            }
-            done = end;
+        let Self { settings, ring, streams } = self;
+        let lanes = streams.entry(stream).or_default();
+        lanes.iter_mut().skip(moves.steps.len()).for_each(|lane| lane.cut(ring, settings));
+        lanes.resize_with(moves.steps.len(), Lane::default);
+        for ((lane, &step), frame) in
+            lanes.iter_mut().zip(&moves.steps).zip(moves.frames.chunks_exact(ring.frame_size))
+        {
+            lane.append(step, frame, ring, settings);
         }
     }
 
     pub fn close(&mut self, stream: StreamId) {
-        self.ledger.set_lanes(stream, 0);
+        self.insert(stream, &Moves::default());
+        self.streams.remove(&stream);
     }
 
-    /// Copies what is new to the device, in place, so that a CUDA graph sees it.
-    pub fn flush(&mut self) {
-        let (ring, staged) = (&mut self.ledger.ring, std::mem::take(&mut self.staged));
-        if let count @ 1.. = staged.actions.len() as i64 {
-            let first = ring.slot(ring.written - count as u64) as i64;
-            let write =
-                |column: &Tensor, rows: Tensor| column.narrow(0, first, count).copy_(&rows.view([count, -1]));
-            write(&self.frames, Tensor::from_slice(&staged.frames));
-            write(&self.stacks, Tensor::from_slice(&staged.stacks));
-            write(&self.actions, Tensor::from_slice(&staged.actions));
-        }
-        if !ring.changed.is_empty() {
-            let device = self.frames.device();
-            let changed = || ring.changed.iter().map(|&slot| ring.transitions[slot as usize]);
-            let next: Vec<i32> = changed().map(|t| t.next).collect();
-            let numbers: Vec<f32> = changed().flat_map(|t| [t.reward, t.discount, t.priority]).collect();
-            let slots = Tensor::from_slice(&ring.changed).to(device);
-            let numbers = Tensor::from_slice(&numbers).to(device).view([-1, 3]);
-            let _ = self.next.index_copy_(0, &slots, &Tensor::from_slice(&next).to(device).unsqueeze(1));
-            let _ = self.returns.index_copy_(0, &slots, &numbers.narrow(1, 0, 2));
-            self.sampler.set(&slots, &numbers.select(1, 2));
-            ring.changed.clear();
-        }
+    pub fn can_draw(&self) -> bool {
+        self.ring.drawable > 0
     }
 
-    pub fn sample(&self, count: usize) -> Sample {
-        self.gather(self.sampler.draw(count as i64))
+    /// Fills `slots`, with replacement. They hold until the next insert.
+    pub fn draw(&mut self, rng: &mut impl Rng, slots: &mut [usize]) {
+        self.ring.sampler.draw(rng, slots);
     }
 
-    fn gather(&self, slots: Tensor) -> Sample {
-        let both = Tensor::cat(&[&slots, &self.next.take(&slots)], 0);
-        let members = self.stacks.index_select(0, &both).view([-1]);
-        let shape = [2, -1, self.settings.view.stack as i64];
-        let returns = self.returns.index_select(0, &slots);
-        Sample {
-            frames: self.frames.index_select(0, &members).unflatten(0, shape),
-            actions: self.actions.take(&slots).to_kind(Kind::Int64),
-            rewards: returns.select(1, 0),
-            discounts: returns.select(1, 1),
-            priorities: self.sampler.priorities().take(&slots),
-            slots,
-        }
+    pub fn transition(&self, slot: usize) -> Transition {
+        self.ring.transitions[slot]
     }
 
-    pub fn reprioritise(&mut self, slots: &Tensor, errors: &Tensor) {
-        let replay = self.settings.replay;
-        if replay.is_prioritised() {
-            let priorities =
-                (errors.abs() + replay.priority_floor).pow_tensor_scalar(replay.priority_exponent);
-            // A slot may have been overwritten since it was drawn, and must not come back to life.
-            let drawable = self.sampler.priorities().take(slots).sign();
-            self.sampler.set(slots, &(priorities * drawable));
-        }
+    pub fn priority(&self, slot: usize) -> f32 {
+        self.ring.sampler.priority(slot)
+    }
+
+    /// Tells a slot's frame from those that held it before.
+    pub fn serial(&self, slot: usize) -> Serial {
+        self.ring.serial(slot)
+    }
+
+    /// Adds a slot's state to `states`.
+    pub fn gather(&self, slot: usize, states: &mut Vec<i16>) {
+        self.ring.gather(slot, states);
+    }
+
+    pub fn reprioritise(&mut self, slot: usize, error: f32) {
+        self.ring.set_priority(slot, dqn::priority(error, &self.settings.replay));
     }
 }

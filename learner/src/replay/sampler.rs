@@ -1,59 +1,92 @@
-//! Draws slots in proportion to their priorities, without leaving the device.
+//! Draws slots in proportion to their priorities, from a sum tree.
 //!
-//! A draw picks a block by the blocks' sums, then a slot within it. Those two levels cost a few
-//! tensor operations, where a sum tree would cost a few for each of its twenty levels.
+//! A node has sixteen children and holds their running sums in one cache line, so a step down the
+//! tree is one vector comparison. Changes are summed up only when the next draws are due.
 
-use tch::{Device, Kind, Tensor};
+use rand::{Rng, RngExt};
 
-const BLOCK: i64 = 32;
+const FAN: usize = 16;
 
-pub struct Sampler {
-    /// Padded with zeros to whole blocks.
-    priorities: Tensor,
-    block_sums: Tensor,
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Node([f32; FAN]);
+
+struct Level {
+    /// The priorities, or the totals of the nodes below. Padded with zeros to whole nodes.
+    weights: Vec<Node>,
+    running_sums: Vec<Node>,
+    /// Nodes whose weights have changed since they were summed.
+    stale: Vec<usize>,
 }
+
+/// From the leaves up.
+pub struct Sampler(Vec<Level>);
 
 impl Sampler {
-    pub fn new(capacity: usize, device: Device) -> Self {
-        let blocks = capacity.div_ceil(BLOCK as usize) as i64;
-        Self {
-            priorities: Tensor::zeros([blocks * BLOCK], (Kind::Float, device)),
-            block_sums: Tensor::zeros([blocks], (Kind::Float, device)),
+    pub const BYTES_A_SLOT: usize = 9;
+
+    pub fn new(capacity: usize) -> Self {
+        let counts = std::iter::successors(Some(capacity.div_ceil(FAN)), |&nodes| {
+            (nodes > 1).then(|| nodes.div_ceil(FAN))
+        });
+        let level = |nodes| {
+            let zeros = vec![Node::default(); nodes];
+            Level { weights: zeros.clone(), running_sums: zeros, stale: Vec::new() }
+        };
+        Self(counts.map(level).collect())
+    }
+
+    #[inline]
+    pub fn priority(&self, slot: usize) -> f32 {
+        self.0[0].weights[slot / FAN].0[slot % FAN]
+    }
+
+    #[inline]
+    pub fn set(&mut self, slot: usize, priority: f32) {
+        self.0[0].set(slot, priority);
+    }
+
+    /// Fills `slots`, with replacement. A slot of priority 0 is never drawn, and one must be above 0.
+    pub fn draw(&mut self, rng: &mut impl Rng, slots: &mut [usize]) {
+        self.refresh();
+        slots.fill(0);
+        // A fresh number at each level keeps all of its precision, and going level by level lets
+        // the draws' cache misses overlap.
+        for level in self.0.iter().rev() {
+            for node in &mut *slots {
+                let sums = &level.running_sums[*node].0;
+                let point = (rng.random::<f32>() * sums[FAN - 1]).min(sums[FAN - 1].next_down());
+                *node = *node * FAN + sums.iter().map(|&sum| u32::from(sum <= point)).sum::<u32>() as usize;
+            }
         }
     }
 
-    pub fn priorities(&self) -> &Tensor {
-        &self.priorities
-    }
-
-    pub fn set(&mut self, slots: &Tensor, priorities: &Tensor) {
-        let _ = self.priorities.index_copy_(0, slots, priorities);
-        let sums = |rows: Tensor| rows.sum_dim_intlist([1].as_slice(), false, Kind::Float);
-        // Picking blocks out costs several times what adding them up does.
-        if 8 * slots.numel() >= self.block_sums.numel() {
-            return self.block_sums.copy_(&sums(self.priorities.view([-1, BLOCK])));
+    fn refresh(&mut self) {
+        let mut levels = self.0.as_mut_slice();
+        while let Some((level, above)) = levels.split_first_mut() {
+            for node in level.stale.drain(..) {
+                let mut total = 0.0;
+                level.running_sums[node].0 = level.weights[node].0.map(|weight| {
+                    total += weight;
+                    total
+                });
+                above.iter_mut().take(1).for_each(|parents| parents.set(node, total));
+            }
+            levels = above;
         }
-        let blocks = slots.floor_divide_scalar(BLOCK);
-        let _ = self.block_sums.index_copy_(0, &blocks, &sums(self.rows(&blocks)));
-    }
-
-    /// With replacement. A slot of priority 0 is never drawn, unless all are.
-    pub fn draw(&self, count: i64) -> Tensor {
-        let blocks = draw_from_rows(&self.block_sums.unsqueeze(0), count).view([-1]);
-        draw_from_rows(&self.rows(&blocks), 1).view([-1]) + blocks * BLOCK
-    }
-
-    fn rows(&self, blocks: &Tensor) -> Tensor {
-        self.priorities.view([-1, BLOCK]).index_select(0, blocks)
     }
 }
 
-/// Maps weights `[rows, choices]` to draws `[rows, count]`.
-fn draw_from_rows(weights: &Tensor, count: i64) -> Tensor {
-    let (rows, choices) = (weights.size()[0], weights.size()[1]);
-    let running = weights.cumsum(1, Kind::Double);
-    // Just short of 1, so that rounding cannot carry a draw past the last choice with any weight.
-    let shares = Tensor::empty([rows, count], (Kind::Double, weights.device())).uniform_(0.0, 1.0 - 1e-12);
-    let points = shares * running.narrow(1, choices - 1, 1);
-    points.searchsorted(&running, false, true, "right", None::<Tensor>).clamp_max_(choices - 1)
+impl Level {
+    #[inline]
+    fn set(&mut self, place: usize, weight: f32) {
+        let node = place / FAN;
+        self.weights[node].0[place % FAN] = weight;
+        // A negative total marks a node as listed.
+        let total = &mut self.running_sums[node].0[FAN - 1];
+        if *total >= 0.0 {
+            *total = -1.0;
+            self.stale.push(node);
+        }
+    }
 }

@@ -2,84 +2,59 @@
 //! their streams do not survive a restart.
 
 use anyhow::{Result, ensure};
-use snakepit_common::archive::Tensors;
-use snakepit_common::game::Field;
-use tch::{Device, Kind, Tensor};
+use snakepit_network::archive::Tensors;
 
-use super::Replay;
-use super::ledger::NO_SUCCESSOR;
+use super::ring::NO_SUCCESSOR;
+use super::{Replay, Transition};
 
 impl Replay {
-    pub fn save(&mut self, tensors: &mut Tensors) {
-        self.flush();
-        let filled = self.filled(self.ledger.ring.written);
-        for (name, column) in self.columns() {
-            tensors.insert_copy(name, &column.narrow(0, 0, filled));
-        }
-        tensors.insert_copy("replay.priorities", &self.sampler.priorities().narrow(0, 0, filled));
-        tensors
-            .insert("replay.successors", Tensor::from_slice(&self.ledger.ring.successors[..filled as usize]));
+    pub fn save(&self, tensors: &mut Tensors) {
+        let ring = &self.ring;
+        let filled = ring.written.min(ring.capacity as u64) as usize;
+        let transitions = || ring.transitions[..filled].iter();
+        let returns: Vec<f32> = transitions().flat_map(|t| [t.reward, t.discount]).collect();
+        tensors.insert("replay.frames", &[filled, ring.frame_size], &ring.frames[..filled * ring.frame_size]);
+        tensors.insert("replay.stacks", &[filled, ring.stack], &ring.stacks[..filled * ring.stack]);
+        tensors.insert("replay.actions", &[filled, 1], &transitions().map(|t| t.action).collect::<Vec<_>>());
+        tensors.insert("replay.next", &[filled, 1], &transitions().map(|t| t.next).collect::<Vec<_>>());
+        tensors.insert("replay.returns", &[filled, 2], &returns);
+        tensors.insert(
+            "replay.priorities",
+            &[filled],
+            &(0..filled).map(|slot| self.priority(slot)).collect::<Vec<_>>(),
+        );
+        tensors.insert("replay.successors", &[filled], &ring.successors[..filled]);
     }
 
     /// `written` is the number of steps that the saved replay had taken in.
     pub fn restore(&mut self, tensors: &mut Tensors, written: u64) -> Result<()> {
-        let filled = self.filled(written);
-        for (name, column) in self.columns() {
-            column.narrow(0, 0, filled).copy_(&tensors.take(
-                name,
-                column.kind(),
-                &[filled, column.size()[1]],
-            )?);
-        }
-        let priorities = tensors.take("replay.priorities", Kind::Float, &[filled])?;
-        let successors = tensors.take("replay.successors", Kind::Int, &[filled])?;
-        self.check_indices(&successors, &priorities)?;
+        let (ring, game, view) = (&mut self.ring, self.settings.game, self.settings.view.kind);
+        let filled = written.min(ring.capacity as u64) as usize;
+        let frames: Vec<i16> = tensors.take("replay.frames", &[filled, ring.frame_size])?;
+        let stacks: Vec<i32> = tensors.take("replay.stacks", &[filled, ring.stack])?;
+        let actions: Vec<u8> = tensors.take("replay.actions", &[filled, 1])?;
+        let next: Vec<i32> = tensors.take("replay.next", &[filled, 1])?;
+        let returns: Vec<f32> = tensors.take("replay.returns", &[filled, 2])?;
+        let priorities: Vec<f32> = tensors.take("replay.priorities", &[filled])?;
+        let successors: Vec<i32> = tensors.take("replay.successors", &[filled])?;
 
-        let device = self.frames.device();
-        self.sampler.set(&Tensor::arange(filled, (Kind::Int64, device)), &priorities.to(device));
-        let ring = &mut self.ledger.ring;
-        ring.written = written;
-        successors.copy_data(&mut ring.successors, filled as usize);
-        for (transition, priority) in ring.transitions.iter_mut().zip(Vec::<f32>::try_from(&priorities)?) {
-            transition.priority = priority;
-            ring.drawable += usize::from(priority > 0.0);
-        }
-        Ok(())
-    }
+        // A value out of range would stop the run long after the file was read.
+        let is_slot = |slot: &i32| (0..filled as i32).contains(slot);
+        let is_in_range = frames.chunks(ring.frame_size).all(|frame| view.is_in_range(game.grid(), frame))
+            && actions.iter().all(|&action| usize::from(action) < game.actions.count())
+            && stacks.iter().chain(&next).all(is_slot)
+            && successors.iter().all(|slot| *slot == NO_SUCCESSOR || is_slot(slot))
+            && priorities.iter().all(|&priority| priority == 0.0 || (1e-20..1e20).contains(&priority));
+        ensure!(is_in_range, "the replay holds a value out of range");
 
-    /// An index out of range would abort a GPU's kernel, long after the file was read.
-    fn check_indices(&self, successors: &Tensor, priorities: &Tensor) -> Result<()> {
-        let (capacity, area) = (self.settings.replay.capacity as f64, self.settings.game.grid().area());
-        let field = |field| self.frames.select(1, (area + field as usize) as i64);
-        let ranges = [
-            (&self.frames.narrow(1, 0, area as i64), 0.0..area as f64),
-            (&field(Field::Head), 0.0..area as f64),
-            (&field(Field::Apple), 0.0..area as f64),
-            (&field(Field::Heading), 0.0..4.0),
-            (&self.actions, 0.0..self.settings.game.actions.count() as f64),
-            (&self.stacks, 0.0..capacity),
-            (&self.next, 0.0..capacity),
-            (successors, f64::from(NO_SUCCESSOR)..capacity),
-            (priorities, 0.0..f64::MAX),
-        ];
-        for (values, range) in ranges.into_iter().filter(|(values, _)| values.numel() > 0) {
-            let within = |bound: Tensor| range.contains(&bound.to(Device::Cpu).double_value(&[]));
-            ensure!(within(values.min()) && within(values.max()), "the replay holds a value out of range");
+        (ring.written, ring.cursor) = (written, (written % ring.capacity as u64) as usize);
+        ring.frames[..frames.len()].copy_from_slice(&frames);
+        ring.stacks[..stacks.len()].copy_from_slice(&stacks);
+        ring.successors[..filled].copy_from_slice(&successors);
+        for (slot, &[reward, discount]) in returns.as_chunks().0.iter().enumerate() {
+            ring.transitions[slot] = Transition { next: next[slot], reward, discount, action: actions[slot] };
+            ring.set_priority(slot, priorities[slot]);
         }
         Ok(())
-    }
-
-    fn filled(&self, written: u64) -> i64 {
-        written.min(self.settings.replay.capacity as u64) as i64
-    }
-
-    fn columns(&self) -> [(&'static str, &Tensor); 5] {
-        [
-            ("replay.frames", &self.frames),
-            ("replay.stacks", &self.stacks),
-            ("replay.actions", &self.actions),
-            ("replay.next", &self.next),
-            ("replay.returns", &self.returns),
-        ]
     }
 }

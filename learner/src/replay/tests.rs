@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use snakepit_common::archive::Tensors;
+use rand::SeedableRng;
+use snakepit_network::archive::Tensors;
 
+use super::sampler::Sampler;
 use super::*;
 
 const FRAME: usize = 4 * 4 + 4;
@@ -14,7 +16,9 @@ fn settings(capacity: usize, stack: usize, n_step: usize) -> Settings {
     let changes = [
         "game.width=4",
         "game.height=4",
+        "view.kind=wrapped",
         "update.gamma=0.5",
+        "update.action_gap=0.5",
         "replay.priority_exponent=1",
         "replay.priority_floor=0.5",
     ];
@@ -27,7 +31,7 @@ fn settings(capacity: usize, stack: usize, n_step: usize) -> Settings {
 #[derive(Debug, PartialEq)]
 struct Row {
     stack: Vec<i16>,
-    action: i64,
+    action: u8,
     reward: f32,
     discount: f32,
     /// `None` at a game's end.
@@ -56,7 +60,7 @@ impl Twin {
                 action: seed % 3,
                 reward: f32::from(seed % 5) - 2.0,
                 taken_value: f32::from(seed % 4),
-                best_value: f32::from(seed % 13),
+                best_value: f32::from(seed % 4 + seed % 13 / 4),
             };
             if step.starts_game {
                 *lane = Some(self.games.len());
@@ -65,7 +69,9 @@ impl Twin {
             self.games[lane.unwrap()].push((self.written, step));
             lane.take_if(|_| step.ends_game);
             moves.steps.push(step);
-            moves.frames.extend([0; FRAME - 1].into_iter().chain([self.written]));
+            moves
+                .frames
+                .extend((0..FRAME).map(|digit| if digit < 3 { self.written >> (4 * digit) & 15 } else { 0 }));
             self.written += 1;
         }
         moves
@@ -89,8 +95,9 @@ impl Twin {
                 let reward: f32 = (at..until).map(|i| game[i].1.reward * 0.5f32.powi((i - at) as i32)).sum();
                 let next = game.get(until);
                 let discount = next.map_or(0.0, |_| 0.5f32.powi((until - at) as i32));
-                let error = reward + discount * next.map_or(0.0, |next| next.1.best_value) - step.taken_value;
-                let (action, priority) = (step.action.into(), error.abs() + 0.5);
+                let gap = 0.5 * (step.best_value - step.taken_value).min(2.0);
+                let target = reward + discount * next.map_or(0.0, |next| next.1.best_value) - gap;
+                let (action, priority) = (step.action, (target - step.taken_value).abs() + 0.5);
                 rows.push(Row {
                     stack: stack(at),
                     action,
@@ -106,27 +113,20 @@ impl Twin {
     }
 }
 
-fn drawable_rows(replay: &mut Replay) -> Vec<Row> {
-    replay.flush();
-    let slots = replay.sampler.priorities().nonzero().view([-1]);
-    assert_eq!(slots.numel(), replay.ledger.ring.drawable);
-    if !replay.can_sample() {
-        return Vec::new();
-    }
-    let sample = replay.gather(slots);
-    let row = |i| {
-        let number = |column: &Tensor| column.double_value(&[i]) as f32;
-        let stack = |frames: &Tensor| Vec::try_from(frames.get(i).select(1, -1)).unwrap();
-        Row {
-            stack: stack(&sample.frames.get(0)),
-            action: sample.actions.int64_value(&[i]),
-            reward: number(&sample.rewards),
-            discount: number(&sample.discounts),
-            next_stack: (number(&sample.discounts) > 0.0).then(|| stack(&sample.frames.get(1))),
-            priority: number(&sample.priorities),
-        }
+fn drawable_rows(replay: &Replay) -> Vec<Row> {
+    let stack = |slot| {
+        let mut state = Vec::new();
+        replay.gather(slot, &mut state);
+        state.chunks(FRAME).map(|digits| digits[0] + 16 * digits[1] + 256 * digits[2]).collect()
     };
-    let mut rows: Vec<Row> = (0..sample.slots.size()[0]).map(row).collect();
+    let row = |slot| {
+        let Transition { next, reward, discount, action } = replay.transition(slot);
+        let next_stack = (discount > 0.0).then(|| stack(next as usize));
+        Row { stack: stack(slot), action, reward, discount, next_stack, priority: replay.priority(slot) }
+    };
+    let slots = (0..replay.ring.capacity).filter(|&slot| replay.priority(slot) > 0.0);
+    let mut rows: Vec<Row> = slots.map(row).collect();
+    assert_eq!(rows.len(), replay.ring.drawable);
     rows.sort_by_key(|row| row.stack.last().copied());
     rows
 }
@@ -148,11 +148,11 @@ proptest! {
     #[test]
     fn holds_exactly_the_twins_transitions(capacity in 5..60usize, stack in 1..5usize, n_step in 1..6usize, ticks in ticks()) {
         let settings = settings(capacity, stack, n_step);
-        let (mut replay, mut twin) = (Replay::new(&settings, Device::Cpu).unwrap(), Twin::default());
+        let (mut replay, mut twin) = (Replay::new(&settings), Twin::default());
         for (i, (stream, seeds)) in ticks.iter().enumerate() {
             feed(&mut replay, &mut twin, *stream, seeds);
             if i % 7 == 0 || i + 1 == ticks.len() {
-                prop_assert_eq!(drawable_rows(&mut replay), twin.rows(&settings));
+                prop_assert_eq!(drawable_rows(&replay), twin.rows(&settings));
             }
         }
     }
@@ -160,13 +160,13 @@ proptest! {
     #[test]
     fn a_restored_replay_goes_on_as_the_original_does(stack in 1..5usize, before in ticks(), after in ticks()) {
         let settings = settings(50, stack, 3);
-        let [mut original, mut restored] = [(); 2].map(|()| Replay::new(&settings, Device::Cpu).unwrap());
+        let [mut original, mut restored] = [(); 2].map(|()| Replay::new(&settings));
         let (mut twin, mut saved) = (Twin::default(), Tensors::default());
         before.iter().for_each(|(stream, seeds)| feed(&mut original, &mut twin, *stream, seeds));
         original.save(&mut saved);
         restored.restore(&mut saved, twin.written as u64).unwrap();
         for (stream, seeds) in after.iter().filter(|(_, seeds)| !seeds.is_empty()).take(12) {
-            prop_assert_eq!(drawable_rows(&mut restored), drawable_rows(&mut original));
+            prop_assert_eq!(drawable_rows(&restored), drawable_rows(&original));
             let moves = twin.play(stream + 10, seeds);
             original.insert(stream + 10, &moves);
             restored.insert(stream + 10, &moves);
@@ -175,50 +175,29 @@ proptest! {
 }
 
 #[test]
-fn draws_follow_the_priorities_across_blocks_and_after_changes() {
-    // The small one adds up every block again, and the large one only those that changed.
-    for capacity in [100, 10_000] {
-        let mut sampler = Sampler::new(capacity, Device::Cpu);
-        sampler
-            .set(&Tensor::from_slice(&[0i64, 31, 32, 70, 99]), &Tensor::from_slice(&[9f32, 1., 2., 9., 4.]));
-        sampler.set(&Tensor::from_slice(&[0i64, 70, 70]), &Tensor::from_slice(&[0f32, 3., 3.]));
-        let shares = sampler.draw(100_000).bincount(None::<Tensor>, 100) / 100_000.0;
-        assert_eq!(shares.nonzero().view([-1]), Tensor::from_slice(&[31i64, 32, 70, 99]));
-        for (slot, expected) in [(31, 0.1), (32, 0.2), (70, 0.3), (99, 0.4)] {
-            assert!((shares.double_value(&[slot]) - expected).abs() < 0.01, "slot {slot}");
+fn draws_follow_the_priorities_after_changes_at_any_capacity() {
+    let (mut rng, mut slots) = (rand_pcg::Pcg64Mcg::seed_from_u64(1), vec![0; 100_000]);
+    for capacity in [100, 257, 10_001] {
+        let (mut sampler, last) = (Sampler::new(capacity), capacity - 1);
+        for (slot, priority) in [(0, 9.0), (31, 1.0), (32, 2.0), (70, 1e12), (last, 4.0)] {
+            sampler.set(slot, priority);
         }
-    }
-}
-
-#[test]
-fn errors_become_priorities_but_revive_nothing() {
-    for (exponent, expected) in [(0.5, [2f32, 3., 0.]), (0.0, [1., 1., 0.])] {
-        let mut settings = settings(20, 1, 1);
-        settings.replay.priority_exponent = exponent;
-        let (mut replay, mut twin) = (Replay::new(&settings, Device::Cpu).unwrap(), Twin::default());
-        (0..3).for_each(|_| feed(&mut replay, &mut twin, 0, &[1]));
-        replay.flush();
-        replay.reprioritise(&Tensor::from_slice(&[0i64, 1, 2]), &Tensor::from_slice(&[-3.5f32, 8.5, 5.0]));
-        assert_eq!(replay.sampler.priorities().narrow(0, 0, 3), Tensor::from_slice(&expected));
+        sampler.draw(&mut rng, &mut slots);
+        sampler.set(0, 0.0);
+        sampler.set(70, 3.0);
+        sampler.draw(&mut rng, &mut slots);
+        let counts = [31, 32, 70, last].map(|slot| slots.iter().filter(|&&drawn| drawn == slot).count());
+        assert_eq!(counts.map(|count| (count + 500) / 1000), [10, 20, 30, 40]);
+        assert_eq!(counts.iter().sum::<usize>(), slots.len());
     }
 }
 
 #[test]
 fn the_classic_replay_fits_in_twenty_megabytes() {
     let settings = Settings::preset("classic-ddqn", &[]).unwrap();
-    let replay = Replay::new(&settings, Device::Cpu).unwrap();
-    let tensors = [
-        &replay.frames,
-        &replay.stacks,
-        &replay.actions,
-        &replay.next,
-        &replay.returns,
-        replay.sampler.priorities(),
-    ];
-    let on_device: usize =
-        tensors.iter().map(|tensor| tensor.numel() * tensor.kind().elt_size_in_bytes()).sum();
-    let on_host =
-        size_of_val(&*replay.ledger.ring.transitions) + size_of_val(&*replay.ledger.ring.successors);
-    assert_eq!((on_device + on_host) as u64, Replay::bytes(&settings));
-    assert!(Replay::bytes(&settings) < 20_000_000);
+    let ring = Replay::new(&settings).ring;
+    let slots = size_of_val(&*ring.stacks) + size_of_val(&*ring.successors) + size_of_val(&*ring.transitions);
+    let held = size_of_val(&*ring.frames) + slots + ring.capacity * Sampler::BYTES_A_SLOT;
+    assert_eq!(held as u64, Replay::bytes(&settings));
+    assert!(held < 20_000_000);
 }

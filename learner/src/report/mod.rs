@@ -1,21 +1,22 @@
 //! Turns the trainer's counters into a status, twice a second, for everything that shows progress.
 
+mod append;
 mod history;
 mod tensorboard;
 
-use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-pub use history::{History, Row, row_of};
-use snakepit_common::evaluation::Score;
+pub use history::History;
 use snakepit_common::settings::Budget;
+use snakepit_network::Backend;
+use snakepit_network::evaluation::Score;
 use snakepit_proto::StatusReply;
 
 use crate::counters::Counters;
-use crate::device::Hardware;
+use crate::rate::Rate;
 use crate::service::Hub;
 use crate::update::Figures;
 
@@ -24,24 +25,9 @@ const INTERVAL: Duration = Duration::from_millis(500);
 /// The actors are the bottleneck when the trainer spends this share of its time waiting for them.
 const STARVED: f64 = 0.25;
 
-/// A count's growth a second, over its last few measurements.
-#[derive(Default)]
-pub struct Rate(VecDeque<(Instant, u64)>);
-
-impl Rate {
-    pub fn measure(&mut self, count: u64) -> f64 {
-        if self.0.len() > 6 {
-            self.0.pop_front();
-        }
-        self.0.push_back((Instant::now(), count));
-        let (since, first) = self.0[0];
-        (count - first) as f64 / since.elapsed().as_secs_f64().max(1e-3)
-    }
-}
-
 pub struct Reporter {
     hub: Arc<Hub>,
-    hardware: Hardware,
+    backend: Backend,
     pub history: History,
     last: Instant,
     waited: Duration,
@@ -52,10 +38,10 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub fn open(hub: Arc<Hub>, hardware: Hardware, folder: &Path, steps: u64) -> Result<Self> {
+    pub fn open(hub: Arc<Hub>, backend: Backend, folder: &Path, steps: u64) -> Result<Self> {
         Ok(Self {
             hub,
-            hardware,
+            backend,
             history: History::open(folder, steps)?,
             last: Instant::now(),
             waited: Duration::ZERO,
@@ -82,9 +68,13 @@ impl Reporter {
         let progress = settings.run.budget.progress(steps, seconds);
         let steps_per_second = self.step_rate.measure(steps);
         let waiting_share = self.wait_rate.measure(self.waited.as_micros() as u64) / 1e6;
+        let updates_per_second = self.update_rate.measure(updates);
+        let pace =
+            updates_per_second * settings.update.steps_per_update as f64 / (1.0 - waiting_share).max(0.05);
+        self.hub.roster.set_pace(pace);
         let status = StatusReply {
             phase: self.phase(counters, progress).into(),
-            device: self.hardware.to_string(),
+            device: self.backend.to_string(),
             steps,
             updates,
             episodes,
@@ -97,7 +87,7 @@ impl Reporter {
                 }
             },
             steps_per_second,
-            updates_per_second: self.update_rate.measure(updates),
+            updates_per_second,
             mean_score: counters.recent_mean(|score| score as f64),
             win_rate: counters.recent_mean(|score| f64::from(score == settings.game.full_score())),
             best_score: counters.best_score.into(),

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use prost::Message;
+use snakepit_proto::metrics::{COLUMNS, Row};
 
-use super::history::{Row, append};
+use super::append::append;
 
 const PREFIX: &str = "events.out.tfevents.";
 const SUFFIX: &str = ".snakepit";
@@ -60,7 +61,7 @@ impl Events {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
         let path = folder.join(format!("{PREFIX}{now:.3}{SUFFIX}"));
         let file = fs_err::OpenOptions::new().create(true).append(true).open(path)?;
-        let mut events = Self { file, origin: now - rows.last().map_or(0.0, |row| number(row, "seconds")) };
+        let mut events = Self { file, origin: now - rows.last().map_or(0.0, |row| row.seconds) };
         events.write(&Event {
             wall_time: events.origin,
             file_version: Some("brain.Event:2".into()),
@@ -71,12 +72,15 @@ impl Events {
     }
 
     pub fn add(&mut self, row: &Row) -> io::Result<()> {
-        let names = row.keys().filter(|name| *name != "steps");
-        let values =
-            names.map(|name| Scalar { tag: name.clone(), value: Some(number(row, name) as f32) }).collect();
+        let columns = COLUMNS.iter().filter(|column| column.name != "steps");
+        let values = columns
+            .filter_map(|column| {
+                Some(Scalar { tag: column.name.into(), value: Some((column.read)(row)? as f32) })
+            })
+            .collect();
         self.write(&Event {
-            wall_time: self.origin + number(row, "seconds"),
-            step: number(row, "steps") as u64,
+            wall_time: self.origin + row.seconds,
+            step: row.steps,
             file_version: None,
             summary: Some(Summary { values }),
         })
@@ -89,8 +93,4 @@ impl Events {
         let length = (data.len() as u64).to_le_bytes();
         append(&mut self.file, &[&length[..], &checksum(&length), &data, &checksum(&data)].concat())
     }
-}
-
-fn number(row: &Row, name: &str) -> f64 {
-    row.get(name).and_then(|value| value.as_f64()).unwrap_or_default()
 }

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use prost::Message;
-use snakepit_common::game::derive_seed;
 use snakepit_common::net::HANDSHAKE_TIMEOUT;
+use snakepit_game::derive_seed;
 use snakepit_proto::learner_message::Kind as Reply;
 use snakepit_proto::{ActorMessage, Finished, Grant, LearnerMessage, Welcome, actor_message::Kind};
 use snakepit_proto::{MAX_NAME_BYTES, PROTOCOL_VERSION};
@@ -13,7 +12,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
 use tracing::{info, warn};
 
-use super::{Delivery, Hub, Intake, stopping};
+use super::{Delivery, Hub, Intake};
 use crate::replay::StreamId;
 
 type Replies = mpsc::Sender<Result<LearnerMessage, Status>>;
@@ -101,30 +100,34 @@ async fn take_ticks(
             Err(status) => return status,
         };
         received += 1;
-        if received > grants.borrow().ticks_taken + hub.settings.actors.lead {
+        if received > grants.borrow().ticks_allowed {
             return Status::resource_exhausted("more ticks than the grant allows");
         }
         match intake.check(&tick) {
             Ok(checked) => drop(hub.deliveries.send(Delivery::Tick(id, checked))),
             Err(error) => return Status::invalid_argument(format!("{error:#}")),
         }
-        hub.roster.received(id, tick.encoded_len(), tick.moves.len(), tick.weights_version);
+        hub.roster.received(id, &tick);
     }
 }
 
 async fn send_grants(hub: &Hub, id: StreamId, replies: &Replies, mut grants: watch::Receiver<Grant>) {
     let mut reply = Reply::Welcome(Welcome {
         incarnation: hub.incarnation,
-        settings: serde_json::json!(hub.settings).to_string(),
+        brief: serde_json::json!(hub.settings.brief()).to_string(),
         seed: derive_seed(derive_seed(hub.settings.run.seed, hub.first_step), id),
     });
     grants.mark_changed();
     while replies.send(Ok(reply.into())).await.is_ok() && grants.changed().await.is_ok() {
-        reply = Reply::Grant(*grants.borrow_and_update());
+        reply = Reply::Grant(Grant { clock: hub.roster.clock(), ..*grants.borrow_and_update() });
     }
 }
 
 async fn next(incoming: &mut Streaming<ActorMessage>) -> Result<Kind, Status> {
     let message = incoming.message().await?.ok_or_else(|| Status::cancelled("it closed the stream"))?;
     message.kind.ok_or_else(|| Status::invalid_argument("an empty message"))
+}
+
+pub fn stopping() -> Status {
+    Status::unavailable("the learner is stopping")
 }

@@ -15,11 +15,12 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::service::Routes;
 use tonic::transport::Server;
 use tonic::transport::server::{Connected, TcpConnectInfo, TcpIncoming};
-use tonic::{Request, service::Routes};
 
-use super::{Hub, Intake, MAX_ACTORS, Service};
+use super::handlers::Service;
+use super::{Hub, Intake, MAX_ACTORS};
 
 /// Room for every actor and for `status` calls, inside the usual limit of 1,024 open files.
 const MAX_CONNECTIONS: usize = MAX_ACTORS + 128;
@@ -70,10 +71,6 @@ pub async fn serve(
     });
     tokio::try_join!(local, server.add_routes(routes).serve_with_incoming(connections))?;
     Ok(())
-}
-
-pub fn peer_address<T>(request: &Request<T>) -> String {
-    request.remote_addr().map_or("local".into(), |address| address.to_string())
 }
 
 fn server() -> Server {

@@ -1,13 +1,9 @@
 //! Which settings may change when a run resumes.
 
-use std::path::Path;
-
 use anyhow::{Result, ensure};
 use serde_json::json;
-use snakepit_common::settings::{Layers, Settings, schema};
+use snakepit_common::settings::{Settings, schema};
 use tracing::info;
-
-use super::stored_settings;
 
 /// The saved weights, returns or priorities would mean something else under other values of these.
 const FIXED: [&str; 10] = [
@@ -23,28 +19,12 @@ const FIXED: [&str; 10] = [
     "update.n_step",
 ];
 
-/// Resolves the settings for the run in `folder`. A run that began under an earlier release's preset
-/// keeps that preset, so the same command still carries it on.
-pub fn settings_for(layers: &Layers, folder: &Path) -> Result<Settings> {
-    let current = layers.resolve();
-    let Ok(saved) = stored_settings(folder) else { return current };
-    let can_resume = |wanted: &Settings| Changes::between(&saved, wanted).refused.is_empty();
-    if current.as_ref().is_ok_and(can_resume) {
-        return current;
-    }
-    let earlier = layers.resolve_earlier().find(can_resume);
-    earlier
-        .inspect(|_| info!("this run keeps the earlier {} preset that it began with", layers.preset))
-        .map_or(current, Ok)
-}
-
 /// Refuses the changes that cannot take effect, and logs the others.
 pub fn check_changes(saved: &Settings, wanted: &Settings) -> Result<()> {
     let Changes { refused, accepted } = Changes::between(saved, wanted);
     ensure!(
         refused.is_empty(),
-        "a run cannot change {}. Start a new run with another --run-dir, or carry this one on by \
-         passing its config.toml to --config",
+        "a run cannot change {}. Leave that as it was, or start a new run with another --run-dir",
         refused.join(", ")
     );
     accepted.iter().for_each(|change| info!("changing {change}"));

@@ -1,17 +1,17 @@
 //! Checkpoints: the whole state of a run, written off the training thread.
 
 use std::path::{Path, PathBuf};
-use std::thread::JoinHandle;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
-use snakepit_common::archive::{Format, NewerFormat, Tensors, replace_file};
 use snakepit_common::settings::Settings;
+use snakepit_network::archive::{Format, NewerFormat, Tensors, replace_file};
 use tracing::warn;
 
+use crate::background::Background;
 use crate::counters::Counters;
 
-const FORMAT: Format = Format { name: "snakepit-checkpoint", version: 1 };
+const FORMAT: Format = Format { name: "snakepit-checkpoint", version: 2 };
 const NEWEST: &str = "checkpoint.safetensors";
 const PREVIOUS: &str = "checkpoint.previous.safetensors";
 
@@ -23,6 +23,8 @@ pub struct Checkpoint {
 #[derive(Serialize, Deserialize)]
 pub struct State {
     pub settings: Settings,
+    /// Format 1 has none.
+    pub preset: Option<String>,
     pub counters: Counters,
     pub limiter_credit: u64,
 }
@@ -71,39 +73,29 @@ impl Checkpoint {
 /// Writes one checkpoint at a time.
 pub struct Writer {
     folder: PathBuf,
-    writing: Option<JoinHandle<()>>,
+    writing: Background<()>,
 }
 
 impl Writer {
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.into(), writing: None }
+        Self { folder: folder.into(), writing: Background::default() }
     }
 
     pub fn is_busy(&self) -> bool {
-        self.writing.as_ref().is_some_and(|thread| !thread.is_finished())
+        self.writing.is_running()
     }
 
     /// A failure is only logged: the disk may have room again by the next one.
     pub fn write_in_background(&mut self, checkpoint: Checkpoint) {
-        self.wait();
+        self.writing.wait();
         let folder = self.folder.clone();
         let write = move || checkpoint.write(&folder).unwrap_or_else(|error| warn!("{error:#}"));
-        self.writing = Some(std::thread::spawn(write));
+        self.writing = Background::start(write);
     }
 
     pub fn write_now(&mut self, checkpoint: &Checkpoint) -> Result<()> {
-        self.wait();
+        self.writing.wait();
         checkpoint.write(&self.folder)
-    }
-
-    fn wait(&mut self) {
-        self.writing.take().map(JoinHandle::join);
-    }
-}
-
-impl Drop for Writer {
-    fn drop(&mut self) {
-        self.wait();
     }
 }
 

@@ -1,198 +1,170 @@
-//! The update, and the three ways to run it: eagerly, as a CUDA graph, or pipelined over two cores.
+//! The update: draw a batch, work out its targets, descend, and give the replay new priorities.
 
-mod adam;
-mod helper;
-mod joined;
-mod maths;
-mod pipeline;
-mod student;
-mod teacher;
+mod batch;
+mod target;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use anyhow::{Context, Result, ensure};
+use batch::{Batch, refill};
+use rand::SeedableRng;
+use rand_pcg::Pcg64Mcg;
+use snakepit_common::settings::Settings;
+use snakepit_network::adam::AdamState;
+use snakepit_network::archive::Tensors;
+use snakepit_network::{Backend, Layout, Trainable, best_action};
+use snakepit_proto::Weights;
+pub use target::Target;
 
-use anyhow::{Result, ensure};
-use helper::Helper;
-use pipeline::Pipeline;
-use snakepit_common::archive::{Tensors, host_copy, is_finite};
-use snakepit_common::network::{Network, Weights};
-use snakepit_common::settings::{Convolutions, Settings};
-use snakepit_native::cuda_graph::Graph;
-use student::{Lesson, Student};
-use tch::{Kind, Tensor};
-use teacher::Teacher;
-
-use crate::device::{Execution, Hardware};
+use crate::dqn;
 use crate::replay::Replay;
-
-/// Eager updates before a capture, in which cuBLAS and cuDNN make the allocations that a graph cannot.
-const WARM_UP_UPDATES: u64 = 3;
 
 const DIVERGED: &str = "the loss is no longer finite, so the run stops here. The best model and the \
     last checkpoint are sound: run again with a lower update.learning_rate";
 
-/// Everything that an update reads or writes.
-pub struct Engine {
-    // Declared first, so that a graph is dropped before the tensors that it uses.
-    graph: Option<Graph>,
-    pipeline: Option<Pipeline>,
-    hardware: Hardware,
-    pub replay: Replay,
-    teacher: Teacher,
-    student: Arc<Mutex<Student>>,
-    online: Weights,
-    /// The sums of the loss and the mean Q-value, and their count, since they were last taken.
-    totals: Tensor,
-    updates_since_start: u64,
+const SAVED: [&str; 5] = ["online", "target", "adam.first_moment", "adam.second_moment", "average"];
+
+/// The online and the target network, and what passes between them and the replay.
+pub struct Updater {
+    settings: Settings,
+    online: Box<dyn Trainable>,
+    target: Target,
+    rng: Pcg64Mcg,
+    /// The sums of the figures since they were last taken, and the updates behind them.
+    totals: (Figures, u64),
+    // Kept between updates only to spare the allocator.
+    batch: Batch,
+    targets: Vec<f32>,
+    values: [Vec<f32>; 2],
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Figures {
     pub loss: f64,
     pub mean_q: f64,
 }
 
-impl Engine {
-    pub fn new(settings: &Settings, hardware: Hardware) -> Result<Self> {
-        let device = hardware.device;
-        let replay = Replay::new(settings, device).map_err(|error| hardware.explain_full_memory(&error))?;
-        let needs_help =
-            hardware.execution == Execution::Pipelined && settings.network.convolutions != Convolutions::None;
-        let helper = needs_help.then(|| Helper::start(hardware.threads)).transpose()?;
-        let student = Student::new(settings, Network::new(&settings.design()).initial().to(device), helper);
-        Ok(Self {
-            graph: None,
-            pipeline: None,
-            hardware,
-            replay,
-            teacher: Teacher::new(settings, student.online(hardware.kind), device),
-            online: student.online(hardware.kind),
-            student: Arc::new(Mutex::new(student)),
-            totals: Tensor::zeros([3], (Kind::Float, device)),
-            updates_since_start: 0,
-        })
+impl Updater {
+    /// `seed` is for the first weights and the draws.
+    pub fn new(settings: &Settings, backend: Backend, seed: u64) -> Result<Self> {
+        let design = settings.design();
+        let mut updater = Self {
+            settings: *settings,
+            online: backend.trainable(&design, &settings.update)?,
+            target: Target::new(backend.network(&design, &settings.update)?, settings),
+            rng: Pcg64Mcg::seed_from_u64(!seed),
+            totals: Default::default(),
+            batch: Batch::default(),
+            targets: Vec::new(),
+            values: Default::default(),
+        };
+        updater.online.set_parameters(&Layout::new(&design).initial(seed));
+        updater.sync_target();
+        Ok(updater)
     }
 
-    pub fn update(&mut self, rate: f64) -> Result<()> {
-        self.replay.flush();
-        self.updates_since_start += 1;
-        if self.hardware.execution == Execution::Pipelined {
-            return self.update_pipelined(rate);
+    pub fn update(&mut self, replay: &mut Replay, rate: f64) -> Result<()> {
+        self.batch.draw(replay, &self.settings, &mut self.rng);
+        self.find_targets(replay)?;
+
+        let Self { settings, online, batch, targets, values: [values, _], totals: (totals, count), .. } =
+            self;
+        let action = |row: usize| usize::from(batch.transitions[row].action);
+        let error = |row: usize, values: &[f32]| {
+            dqn::error(
+                values[action(row)],
+                values[best_action(values)],
+                targets[row],
+                settings.update.action_gap as f32,
+            )
+        };
+        let slopes = |row: usize, values: &[f32], slopes: &mut [f32]| {
+            slopes[action(row)] = batch.weights[row] * dqn::loss(settings.update.loss, error(row, values)).1;
+        };
+        online.descend(&batch.states, &slopes, rate, values)?;
+
+        let (mut loss, mut q) = (0.0, 0.0);
+        for (row, values) in values.chunks_exact(settings.game.actions.count()).enumerate() {
+            let error = error(row, values);
+            loss += batch.weights[row] * dqn::loss(settings.update.loss, error).0;
+            q += values[action(row)];
+            replay.reprioritise(batch.slots[row], error);
         }
-        let _ = lock(&self.student).adam.rate.fill_(rate);
-        if self.hardware.execution == Execution::Graph && self.updates_since_start == WARM_UP_UPDATES + 1 {
-            self.graph = Some(Graph::capture(|| self.update_eagerly())?);
-        }
-        match &self.graph {
-            Some(graph) => graph.replay()?,
-            None => self.update_eagerly(),
-        }
+        ensure!(loss.is_finite(), DIVERGED);
+        totals.loss += f64::from(loss);
+        totals.mean_q += f64::from(q) / batch.slots.len() as f64;
+        *count += 1;
         Ok(())
     }
 
-    fn update_eagerly(&mut self) {
-        let batch = self.teacher.prepare(&self.replay, &self.online);
-        let lesson = lock(&self.student).learn(&self.online, batch);
-        self.absorb(&lesson);
-    }
-
-    fn update_pipelined(&mut self, rate: f64) -> Result<()> {
-        self.collect(false)?;
-        let batch = self.teacher.prepare(&self.replay, &self.online);
-        let pipeline = self.pipeline.get_or_insert_with(|| {
-            let online = lock(&self.student).online(self.hardware.kind);
-            Pipeline::start(self.student.clone(), online, self.hardware.threads)
-        });
-        pipeline.submit(batch, rate)
-    }
-
-    fn collect(&mut self, all: bool) -> Result<()> {
-        let lessons = self.pipeline.as_mut().map(|pipeline| pipeline.collect(all)).transpose()?;
-        lessons.iter().flatten().for_each(|lesson| self.absorb(lesson));
-        Ok(())
-    }
-
-    fn absorb(&mut self, lesson: &Lesson) {
-        self.replay.reprioritise(&lesson.slots, &lesson.errors);
-        self.totals += lesson.figures.pad([0, 1], "constant", 1.0);
-        if self.hardware.execution == Execution::Graph {
-            // A graph reads the memory that it was captured with.
-            self.online.copy_from(&lesson.online);
-        } else {
-            self.online = lesson.online.share();
+    fn find_targets(&mut self, replay: &Replay) -> Result<()> {
+        let Self { settings, online, target, batch, targets, values: [online_values, target_values], .. } =
+            self;
+        let has_target = settings.update.target_sync_steps > 0;
+        if has_target {
+            target.values(batch, replay, target_values)?;
         }
+        let online_selects = settings.update.double || !has_target;
+        if online_selects {
+            online.values(&batch.next_states, online_values)?;
+        }
+        let rows = |is_online| {
+            if is_online { &*online_values } else { &*target_values }
+                .chunks_exact(settings.game.actions.count())
+        };
+        refill(targets, batch.transitions.iter().map(|transition| transition.reward));
+        for ((&row, selector), evaluator) in
+            batch.going_on.iter().zip(rows(online_selects)).zip(rows(!has_target))
+        {
+            let transition = batch.transitions[row];
+            targets[row] =
+                dqn::target(transition.reward, transition.discount, dqn::next_value(selector, evaluator));
+        }
+        Ok(())
     }
 
     pub fn sync_target(&mut self) {
-        self.teacher.target.copy_from(&self.online);
+        self.target.set_parameters(&self.online.parameters());
     }
 
     /// The means since the last call; `None` if there was no update.
-    pub fn take_figures(&mut self) -> Result<Option<Figures>> {
-        ensure!(is_finite(&self.totals), DIVERGED);
-        let [loss, mean_q, count] = [0, 1, 2].map(|i| self.totals.double_value(&[i]));
-        let _ = self.totals.zero_();
-        Ok((count > 0.0).then(|| Figures { loss: loss / count, mean_q: mean_q / count }))
+    pub fn take_figures(&mut self) -> Option<Figures> {
+        let (Figures { loss, mean_q }, count) = std::mem::take(&mut self.totals);
+        (count > 0).then(|| Figures { loss: loss / count as f64, mean_q: mean_q / count as f64 })
     }
 
-    /// The weights for the actors. Like all that leaves the engine, they are checked first.
-    pub fn wire_weights(&self) -> Result<Vec<u8>> {
-        let flat = self.online.flat(Kind::BFloat16);
-        ensure!(is_finite(&self.totals) && is_finite(&flat), DIVERGED);
-        Ok(snakepit_common::archive::bytes_of(&flat))
+    /// The weights for the actors. Like all that leaves here, they are checked first.
+    pub fn weights(&self, version: u64) -> Result<Weights> {
+        Weights::encode(version, &self.online.parameters()).context(DIVERGED)
     }
 
-    /// The weights to evaluate and keep, on the host.
-    pub fn averaged_parameters(&mut self) -> Result<Tensor> {
-        Ok(host_copy(self.settled_student()?.averaged()))
+    /// The weights to evaluate and keep.
+    pub fn average(&self) -> Result<Vec<f32>> {
+        checked(self.online.average())
     }
 
-    pub fn save(&mut self) -> Result<Tensors> {
-        let mut tensors = Tensors::default();
-        let student = self.settled_student()?;
-        for (name, tensor) in saved_state(&student) {
-            tensors.insert_copy(name, tensor);
+    pub fn save(&self, tensors: &mut Tensors) -> Result<()> {
+        let AdamState { first_moment, second_moment, average, .. } = self.online.adam_state();
+        let all = [self.online.parameters(), self.target.parameters(), first_moment, second_moment, average];
+        for (name, numbers) in SAVED.into_iter().zip(all) {
+            tensors.insert(name, &[numbers.len()], &checked(numbers)?);
         }
-        tensors.insert_copy("average", student.averaged());
-        drop(student);
-        tensors.insert_copy("target", &self.teacher.target.flat(Kind::Float));
-        self.replay.save(&mut tensors);
-        Ok(tensors)
+        Ok(())
     }
 
-    /// Only before the first update.
-    pub fn restore(&mut self, mut tensors: Tensors, steps: u64, updates: u64) -> Result<()> {
-        let mut student = lock(&self.student);
-        let mut take = |name| tensors.take(name, Kind::Float, &[self.online.size()]);
-        for (name, tensor) in saved_state(&student).into_iter().chain([("average", &student.average)]) {
-            tensor.shallow_clone().copy_(&take(name)?);
-        }
-        self.teacher.target.copy_from_flat(&take("target")?);
-        self.online.copy_from_flat(&student.parameters);
-        let _ = student.adam.steps.fill_(updates as f64);
-        self.replay.restore(&mut tensors, steps)
-    }
-
-    /// Waits for the updates in flight, and checks what they left.
-    fn settled_student(&mut self) -> Result<MutexGuard<'_, Student>> {
-        self.collect(true)?;
-        let student = lock(&self.student);
-        let sound =
-            is_finite(&self.totals) && saved_state(&student).iter().all(|(_, tensor)| is_finite(tensor));
-        ensure!(sound, DIVERGED);
-        Ok(student)
+    pub fn restore(&mut self, tensors: &mut Tensors, updates: u64) -> Result<()> {
+        let size = Layout::new(&self.settings.design()).size();
+        let [online, target, first, second, average] = SAVED.map(|name| tensors.take(name, &[size]));
+        self.online.set_parameters(&online?);
+        self.target.set_parameters(&target?);
+        let state =
+            AdamState { steps: updates, first_moment: first?, second_moment: second?, average: average? };
+        self.online.set_adam_state(&state);
+        Ok(())
     }
 }
 
-fn saved_state(student: &Student) -> [(&'static str, &Tensor); 3] {
-    [
-        ("online", &student.parameters),
-        ("adam.first_moment", &student.adam.first_moment),
-        ("adam.second_moment", &student.adam.second_moment),
-    ]
-}
-
-fn lock(student: &Mutex<Student>) -> MutexGuard<'_, Student> {
-    student.lock().expect("the update thread panicked")
+fn checked(numbers: Vec<f32>) -> Result<Vec<f32>> {
+    ensure!(numbers.iter().all(|number| number.is_finite()), DIVERGED);
+    Ok(numbers)
 }

@@ -1,13 +1,13 @@
-//! Whole updates. Each replay holds one transition, so that no test depends on what is drawn.
+//! Whole updates. Most replays hold one transition, so that no test depends on what is drawn.
 
-use snakepit_common::game::Game;
-use snakepit_common::policy::{Player, Policy};
-use tch::Device;
+use snakepit_game::Game;
+use snakepit_network::cpu::CpuNetwork;
 
 use super::*;
 use crate::replay::{Moves, Step};
 
 const RATE: f64 = 1e-3;
+const CPU: Backend = Backend::Cpu { threads: 1 };
 
 fn settings(changes: &[&str]) -> Settings {
     let small = [
@@ -15,161 +15,156 @@ fn settings(changes: &[&str]) -> Settings {
         "update.batch_size=16",
         "update.n_step=1",
         "update.gamma=0.5",
-        "update.mirror=false",
         "update.action_gap=0",
     ];
     Settings::preset("quick", &[&small, changes].concat()).unwrap()
 }
 
-/// Fixed parameters that favour one action, through the head's biases, which come last.
-fn favouring(settings: &Settings, action: i64) -> Tensor {
-    let size = Network::new(&settings.design()).size();
-    let wave = (Tensor::arange(size, (Kind::Float, Device::Cpu)) * 1.7).sin() * 0.3;
-    wave.index_fill(0, &Tensor::from(size - 3 + action), 5.0)
+/// Parameters that favour one action, through the head's biases, which come last.
+fn favouring(settings: &Settings, action: usize) -> Vec<f32> {
+    let mut parameters = Layout::new(&settings.design()).initial(action as u64);
+    *parameters.iter_mut().nth_back(2 - action).unwrap() = 5.0;
+    parameters
 }
 
-fn engine(settings: &Settings, device: Device, execution: Execution) -> Engine {
-    let hardware = Hardware { device, kind: Kind::Float, execution, threads: 1 };
-    hardware.enter().unwrap();
-    let mut engine = Engine::new(settings, hardware).unwrap();
-    let mut tensors = engine.save().unwrap();
-    tensors.insert("online", favouring(settings, 0));
-    tensors.insert("target", favouring(settings, 2));
-    engine.restore(tensors, 0, 0).unwrap();
-    add_transition(&mut engine, settings);
-    engine
-}
-
-/// From the first board of game 0, straight on, for a reward of 3.
-fn add_transition(engine: &mut Engine, settings: &Settings) {
-    let mut game = Game::new(settings.game, 0);
-    for starts_game in [true, false] {
-        let steps = vec![Step { starts_game, action: 1, reward: 3.0, ..Step::default() }];
-        engine.replay.insert(0, &Moves { steps, frames: game.frame().values().to_vec() });
+/// Of game 0, after so many moves straight on.
+fn frame(settings: &Settings, moves: usize) -> Vec<i16> {
+    let (mut game, mut frame) = (Game::new(settings.game, 0), vec![0; settings.design().sizes().frame]);
+    for _ in 0..moves {
         game.step(1);
     }
+    settings.view.kind.capture(game.board(), &mut frame);
+    frame
 }
 
-fn values(settings: &Settings, parameters: &Tensor, moves: usize) -> Vec<f32> {
-    let mut player = Player::start(&settings.design(), 0);
-    for _ in 0..moves {
-        player.step(1);
+fn values(settings: &Settings, parameters: &[f32], moves: usize) -> Vec<f32> {
+    let mut values = Vec::new();
+    CpuNetwork::with_parameters(&settings.design(), parameters).compute(&frame(settings, moves), &mut values);
+    values
+}
+
+/// The transition is the first move of game 0, straight on, for a reward of 3.
+fn start(settings: &Settings) -> (Updater, Replay) {
+    let (mut updater, mut replay) = (Updater::new(settings, CPU, 0).unwrap(), Replay::new(settings));
+    updater.online.set_parameters(&favouring(settings, 0));
+    updater.target.set_parameters(&favouring(settings, 2));
+    for moves in 0..2 {
+        let steps = vec![Step { starts_game: moves == 0, action: 1, reward: 3.0, ..Step::default() }];
+        replay.insert(0, &Moves { steps, frames: frame(settings, moves) });
     }
-    Policy::new(&settings.design(), parameters, Kind::Float).values([&player])
+    (updater, replay)
 }
 
-fn parameters_after(engine: &mut Engine, updates: usize) -> Tensor {
-    (0..updates).for_each(|_| engine.update(RATE).unwrap());
-    host_copy(&engine.settled_student().unwrap().parameters)
+fn parameters_after(updater: &mut Updater, replay: &mut Replay, updates: usize) -> Vec<f32> {
+    (0..updates).for_each(|_| updater.update(replay, RATE).unwrap());
+    updater.online.parameters()
 }
 
 #[test]
-fn the_loss_uses_the_networks_that_the_settings_name() {
+fn the_loss_and_the_new_priority_use_the_networks_that_the_settings_name() {
     let plain = settings(&[]);
     let (online, target) = (favouring(&plain, 0), favouring(&plain, 2));
     let (now, online_next, target_next) =
-        (values(&plain, &online, 0)[1], values(&plain, &online, 1), values(&plain, &target, 1));
-    let best = snakepit_common::policy::best_action;
-    assert_ne!(best(&online_next), best(&target_next));
+        (values(&plain, &online, 0), values(&plain, &online, 1), values(&plain, &target, 1));
+    assert_eq!((best_action(&online_next), best_action(&target_next)), (0, 2));
+    assert!(now[0] - now[1] > 2.0);
     let cases = [
-        ("update.double=true", target_next[best(&online_next)]),
-        ("update.double=false", target_next[best(&target_next)]),
-        ("update.target_sync_steps=0", online_next[best(&online_next)]),
+        ("update.double=true", 0.5 * target_next[0]),
+        ("update.double=false", 0.5 * target_next[2]),
+        ("update.target_sync_steps=0", 0.5 * online_next[0]),
+        ("update.action_gap=0.25", 0.5 * target_next[0] - 0.25 * 2.0),
     ];
-    for (change, bootstrap) in cases {
-        let mut engine = engine(&settings(&[change]), Device::Cpu, Execution::Eager);
-        engine.update(RATE).unwrap();
-        let (loss, expected) =
-            (engine.take_figures().unwrap().unwrap().loss, (3.0 + 0.5 * bootstrap - now).powi(2));
-        assert!((loss / f64::from(expected) - 1.0).abs() < 1e-4, "{change}: {loss} is not {expected}");
+    for (change, later) in cases {
+        let ((mut updater, mut replay), error) = (start(&settings(&[change])), 3.0 + later - now[1]);
+        updater.update(&mut replay, RATE).unwrap();
+        let loss = updater.take_figures().unwrap().loss;
+        assert!(
+            (loss / f64::from(error * error) - 1.0).abs() < 1e-4,
+            "{change}: {loss} is not {error} squared"
+        );
+        assert!((replay.priority(0) - error.abs() - 0.01).abs() < 1e-4, "{change}");
     }
 }
 
 #[test]
-fn a_sync_copies_the_online_network_to_the_target() {
-    let mut engine = engine(&settings(&[]), Device::Cpu, Execution::Eager);
-    let online = parameters_after(&mut engine, 2);
-    assert_ne!(engine.teacher.target.flat(Kind::Float), online);
-    engine.sync_target();
-    assert_eq!(engine.teacher.target.flat(Kind::Float), online);
-}
-
-/// Half of the draws end their game, and the teacher skips the network for most of those.
-#[test]
 fn only_transitions_that_go_on_add_a_next_value() {
     let settings = settings(&["update.batch_size=200", "update.double=false", "replay.priority_exponent=0"]);
-    let mut engine = engine(&settings, Device::Cpu, Execution::Eager);
+    let (mut updater, mut replay) = start(&settings);
     let steps = vec![Step { starts_game: true, ends_game: true, reward: -7.0, ..Step::default() }];
-    engine.replay.insert(1, &Moves { steps, frames: Game::new(settings.game, 1).frame().values().to_vec() });
-    engine.replay.flush();
+    replay.insert(1, &Moves { steps, frames: frame(&settings, 2) });
+    updater.update(&mut replay, RATE).unwrap();
 
-    let batch = engine.teacher.prepare(&engine.replay, &engine.online);
-    let next = values(&settings, &favouring(&settings, 2), 1).into_iter().fold(f32::MIN, f32::max);
-    let expected = Tensor::from_slice(&[-7.0, 3.0 + 0.5 * next]).take(&batch.actions);
-    assert!((40..160).contains(&batch.actions.sum(Kind::Int64).int64_value(&[])));
-    assert!(batch.targets.allclose(&expected, 1e-4, 1e-4, false));
+    let expected = [-7.0, 3.0 + 0.5 * values(&settings, &favouring(&settings, 2), 1)[2]];
+    assert!((60..140).contains(&updater.batch.going_on.len()));
+    for (transition, target) in updater.batch.transitions.iter().zip(&updater.targets) {
+        assert!((target - expected[usize::from(transition.action)]).abs() < 1e-4);
+    }
 }
 
 #[test]
-fn a_helper_changes_neither_the_gradient_nor_the_lesson() {
-    let settings = settings(&["update.batch_size=7", "update.action_gap=0.5"]);
-    let [alone, helped] = [None, Some(Helper::start(1).unwrap())].map(|helper| {
-        let mut student = Student::new(&settings, favouring(&settings, 0), helper);
-        let wave = |size: i64| Tensor::arange(size, (Kind::Float, Device::Cpu)).cos();
-        let slots = Tensor::arange(7, (Kind::Int64, Device::Cpu));
-        let batch = teacher::Batch {
-            seen: wave(7 * 484).view([7, -1]),
-            actions: slots.remainder(3),
-            targets: wave(7),
-            importance: wave(7).abs(),
-            slots,
-        };
-        let lesson = student.learn(&student.online(Kind::Float), batch);
-        Tensor::cat(&[student.adam.first_moment, lesson.errors, lesson.figures], 0)
-    });
-    assert!(alone.allclose(&helped, 1e-3, 1e-4, false));
-}
-
-fn assert_agrees_with_eager(device: Device, execution: Execution) {
-    let settings = settings(&["update.double=false"]);
-    let [eager, other] =
-        [Execution::Eager, execution].map(|how| parameters_after(&mut engine(&settings, device, how), 12));
-    assert!(!eager.allclose(&favouring(&settings, 0), 0.0, 5.0 * RATE, false));
-    assert!(eager.allclose(&other, 0.0, 1e-5, false));
+fn half_of_a_mirrored_batch_turns_the_other_way() {
+    let (settings, mut batch) = (settings(&["update.mirror=true", "update.batch_size=2"]), Batch::default());
+    let mut replay = Replay::new(&settings);
+    for moves in 0..2 {
+        replay.insert(0, &Moves { steps: vec![Step::default()], frames: frame(&settings, moves) });
+    }
+    batch.draw(&mut replay, &settings, &mut Pcg64Mcg::seed_from_u64(0));
+    assert_eq!([0, 1].map(|row| batch.transitions[row].action), [2, 0]);
+    for (states, moves) in [(batch.states, 0), (batch.next_states, 1)] {
+        let mut mirrored = frame(&settings, moves);
+        settings.view.kind.mirror(settings.game.grid(), &mut mirrored);
+        assert_eq!(states, [mirrored, frame(&settings, moves)].concat());
+    }
 }
 
 #[test]
-fn pipelined_and_eager_updates_agree() {
-    assert_agrees_with_eager(Device::Cpu, Execution::Pipelined);
+fn remembered_target_values_last_only_until_a_sync_or_their_frames_end() {
+    let mut settings = settings(&["update.steps_per_update=1", "update.double=false"]);
+    settings.replay.capacity = 2;
+    assert!(Target::bytes(&settings) > 0);
+    let (mut updater, mut replay) = start(&settings);
+    let check = |updater: &mut Updater, replay: &mut Replay, moves| {
+        parameters_after(updater, replay, 2);
+        let next = values(&settings, &updater.target.parameters(), moves);
+        assert!((updater.targets[0] - 3.0 - 0.5 * next[best_action(&next)]).abs() < 1e-4);
+    };
+    check(&mut updater, &mut replay, 1);
+    updater.sync_target();
+    assert_eq!(updater.target.parameters(), updater.online.parameters());
+    check(&mut updater, &mut replay, 1);
+    for moves in 2..4 {
+        replay.insert(
+            0,
+            &Moves { steps: vec![Step { reward: 3.0, ..Step::default() }], frames: frame(&settings, moves) },
+        );
+    }
+    check(&mut updater, &mut replay, 3);
 }
 
 #[test]
-#[ignore = "needs a GPU and the cuda flavour; scripts/test includes it where there is one"]
-fn graph_and_eager_updates_agree() {
-    assert_agrees_with_eager(Device::Cuda(0), Execution::Graph);
+fn a_restored_updater_makes_the_same_updates() {
+    let (settings, mut saved) = (settings(&[]), Tensors::default());
+    let (mut original, mut replay) = start(&settings);
+    parameters_after(&mut original, &mut replay, 40);
+    original.save(&mut saved).unwrap();
+    let mut restored = Updater::new(&settings, CPU, 5).unwrap();
+    restored.restore(&mut saved, 40).unwrap();
+    assert_eq!(
+        parameters_after(&mut restored, &mut replay, 5),
+        parameters_after(&mut original, &mut replay, 5)
+    );
+    assert_eq!(restored.average().unwrap(), original.average().unwrap());
 }
 
 #[test]
-fn a_restored_engine_makes_the_same_updates() {
-    let settings = settings(&[]);
-    let mut original = engine(&settings, Device::Cpu, Execution::Eager);
-    let _ = parameters_after(&mut original, 40);
-    let mut restored = Engine::new(&settings, original.hardware).unwrap();
-    restored.restore(original.save().unwrap(), 2, 40).unwrap();
-    assert_eq!(parameters_after(&mut restored, 5), parameters_after(&mut original, 5));
-    assert_eq!(restored.averaged_parameters().unwrap(), original.averaged_parameters().unwrap());
-}
-
-#[test]
-fn nothing_leaves_an_engine_that_has_diverged() {
-    let mut engine = engine(&settings(&[]), Device::Cpu, Execution::Eager);
-    let _ = engine.teacher.target.layers.last_mut().unwrap().fill_(1e30);
-    engine.update(RATE).unwrap();
+fn nothing_leaves_an_updater_that_has_diverged() {
+    let (mut updater, mut replay) = start(&settings(&[]));
+    updater.target.set_parameters(&vec![1e30; updater.online.parameters().len()]);
     let errors = [
-        engine.wire_weights().err(),
-        engine.averaged_parameters().err(),
-        engine.save().err(),
-        engine.take_figures().err(),
+        updater.update(&mut replay, RATE).err(),
+        updater.weights(1).err(),
+        updater.average().err(),
+        updater.save(&mut Tensors::default()).err(),
     ];
     assert!(errors.into_iter().all(|error| error.unwrap().to_string().contains("no longer finite")));
 }

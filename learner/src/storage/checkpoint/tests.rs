@@ -2,13 +2,19 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use tch::Kind;
+use snakepit_network::archive::Element;
 
 use super::*;
 
 fn sound() -> Vec<u8> {
     std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/format-1/checkpoint.safetensors"))
         .unwrap()
+}
+
+fn spoil<T: Element>(tensors: &mut Tensors, (name, width): (&str, usize), place: usize, value: T) {
+    let mut numbers = tensors.take(name, &[2000, width]).unwrap();
+    numbers[place % (2000 * width)] = value;
+    tensors.insert(name, &[2000, width], &numbers);
 }
 
 proptest! {
@@ -26,17 +32,15 @@ proptest! {
 
     #[test]
     fn an_index_out_of_range_never_reaches_an_update(
-        (name, kind, width) in prop::sample::select(vec![
-            ("replay.stacks", Kind::Int, 1), ("replay.next", Kind::Int, 1), ("replay.actions", Kind::Uint8, 1), ("replay.frames", Kind::Int16, 20),
-        ]),
-        row in 0..2000i64,
-        column in 0..19i64,
-        value in prop::sample::select(vec![-2, 2255]),
+        tensor in 0..4, place: usize, value in prop::sample::select(vec![-2, 2255]),
     ) {
         let Checkpoint { state, mut tensors } = Checkpoint::decode(&sound()).unwrap();
-        let tensor = tensors.take(name, kind, &[2000, width]).unwrap();
-        tensor.get(row).get(column % width).copy_(&tch::Tensor::from(value).to_kind(kind));
-        tensors.insert(name, tensor);
+        match tensor {
+            0 => spoil(&mut tensors, ("replay.stacks", 1), place, value),
+            1 => spoil(&mut tensors, ("replay.next", 1), place, value),
+            2 => spoil(&mut tensors, ("replay.actions", 1), place, value as u8),
+            _ => spoil(&mut tensors, ("replay.frames", 20), place, value as i16),
+        }
         let error = crate::rehearse(&FORMAT.encode(&state, &tensors).unwrap()).unwrap_err();
         prop_assert!(error.to_string().contains("out of range"));
     }

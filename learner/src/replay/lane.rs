@@ -1,0 +1,103 @@
+//! One game's steps on their way into the ring. A step waits until its n-step return is known, and
+//! only then becomes a transition that can be drawn.
+
+use std::collections::VecDeque;
+
+use snakepit_common::settings::Settings;
+
+use super::ring::{Ring, Serial, Transition};
+use crate::dqn;
+
+/// One move in one game.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Step {
+    pub starts_game: bool,
+    pub ends_game: bool,
+    pub action: u8,
+    pub reward: f32,
+    /// The actor's Q-values for the frame before the move.
+    pub taken_value: f32,
+    pub best_value: f32,
+}
+
+#[derive(Clone, Copy)]
+struct Waiting {
+    serial: Serial,
+    /// How many frames have arrived between the oldest in its stack and its own.
+    stack_span: u32,
+    action: u8,
+    taken_value: f32,
+    best_value: f32,
+}
+
+#[derive(Default)]
+pub struct Lane {
+    /// The latest frame's stack, if that is deeper than 1; empty between games.
+    stack: Vec<Serial>,
+    waiting: VecDeque<Waiting>,
+    /// Apart from the rest, as every step reads them all.
+    rewards: VecDeque<f32>,
+}
+
+impl Lane {
+    #[inline]
+    pub fn append(&mut self, step: Step, frame: &[i16], ring: &mut Ring, settings: &Settings) {
+        if step.starts_game {
+            self.cut(ring, settings);
+        }
+        let (serial, mut stack_span) = (ring.push(frame), 0);
+        if ring.stack > 1 {
+            self.stack.resize(ring.stack + 1, serial);
+            self.stack.remove(0);
+            ring.link(&self.stack);
+            stack_span = (serial - self.stack[0]).try_into().unwrap_or(u32::MAX);
+        }
+        let Step { action, taken_value, best_value, .. } = step;
+        let newest = Waiting { serial, stack_span, action, taken_value, best_value };
+        if self.waiting.len() == settings.update.n_step {
+            self.complete_first(Some(newest), ring, settings);
+        }
+        self.waiting.push_back(newest);
+        self.rewards.push_back(step.reward);
+        if step.ends_game {
+            self.complete_all(None, ring, settings);
+        }
+    }
+
+    /// A game stops without ending. Its last frame is all that is known of the future, so the
+    /// steps before it bootstrap from there, with shortened discounts.
+    pub fn cut(&mut self, ring: &mut Ring, settings: &Settings) {
+        self.rewards.pop_back();
+        let last = self.waiting.pop_back();
+        self.complete_all(last, ring, settings);
+    }
+
+    fn complete_all(&mut self, next: Option<Waiting>, ring: &mut Ring, settings: &Settings) {
+        while !self.waiting.is_empty() {
+            self.complete_first(next, ring, settings);
+        }
+        self.stack.clear();
+    }
+
+    /// Sums the rewards of all that wait, up to `next`, or to the game's end if there is none.
+    #[inline]
+    fn complete_first(&mut self, next: Option<Waiting>, ring: &mut Ring, settings: &Settings) {
+        let gamma = settings.update.gamma as f32;
+        let (reward, discount) = self
+            .rewards
+            .iter()
+            .fold((0.0, 1.0), |(sum, discount), reward| (sum + discount * reward, discount * gamma));
+        self.rewards.pop_front();
+        let Some(first) = self.waiting.pop_front() else { return };
+        let (next, discount) = next.map_or((first, 0.0), |next| (next, discount));
+        let serials = [first.serial - u64::from(first.stack_span), first.serial, next.serial];
+        let [Some(_), Some(slot), Some(next_slot)] = serials.map(|serial| ring.slot(serial)) else { return };
+
+        let target = dqn::target(reward, discount, next.best_value);
+        let error =
+            dqn::error(first.taken_value, first.best_value, target, settings.update.action_gap as f32);
+        ring.transitions[slot] =
+            Transition { next: next_slot as i32, reward, discount, action: first.action };
+        ring.set_priority(slot, dqn::priority(error, &settings.replay));
+    }
+}

@@ -1,0 +1,155 @@
+//! The container of models and checkpoints: a safetensors file whose metadata holds a format name,
+//! a version, a JSON description and a checksum.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use bytemuck::Pod;
+use safetensors::{Dtype, SafeTensors, tensor::TensorView};
+use serde::{Serialize, de::DeserializeOwned};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Format {
+    pub name: &'static str,
+    pub version: u32,
+}
+
+/// The one failure to read that does not mean damage.
+#[derive(Debug)]
+pub struct NewerFormat(u32);
+
+impl std::fmt::Display for NewerFormat {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "it has format version {}, from a later release; upgrade snakepit", self.0)
+    }
+}
+
+impl std::error::Error for NewerFormat {}
+
+/// What a tensor can hold. Every supported CPU is little-endian, as the files are.
+pub trait Element: Pod {
+    const DTYPE: Dtype;
+
+    fn is_sound(self) -> bool {
+        true
+    }
+}
+
+impl Element for f32 {
+    const DTYPE: Dtype = Dtype::F32;
+
+    fn is_sound(self) -> bool {
+        self.is_finite()
+    }
+}
+
+impl Element for i32 {
+    const DTYPE: Dtype = Dtype::I32;
+}
+
+impl Element for i16 {
+    const DTYPE: Dtype = Dtype::I16;
+}
+
+impl Element for u8 {
+    const DTYPE: Dtype = Dtype::U8;
+}
+
+struct Tensor {
+    dtype: Dtype,
+    shape: Vec<usize>,
+    bytes: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct Tensors(BTreeMap<String, Tensor>);
+
+impl Tensors {
+    pub fn insert<T: Element>(&mut self, name: &str, shape: &[usize], numbers: &[T]) {
+        let bytes = bytemuck::cast_slice(numbers).to_vec();
+        self.0.insert(name.into(), Tensor { dtype: T::DTYPE, shape: shape.into(), bytes });
+    }
+
+    /// Fails unless the tensor has this kind and shape, and is finite.
+    pub fn take<T: Element>(&mut self, name: &str, shape: &[usize]) -> Result<Vec<T>> {
+        let tensor = self.0.remove(name).with_context(|| format!("tensor {name} is missing"))?;
+        ensure!(
+            tensor.dtype == T::DTYPE && tensor.shape == shape,
+            "tensor {name} is not {:?} {shape:?}",
+            T::DTYPE
+        );
+        let numbers: Vec<T> = bytemuck::pod_collect_to_vec(&tensor.bytes);
+        ensure!(numbers.iter().all(|number| number.is_sound()), "tensor {name} is not finite");
+        Ok(numbers)
+    }
+}
+
+impl Format {
+    pub fn encode(self, about: &impl Serialize, tensors: &Tensors) -> Result<Vec<u8>> {
+        let (about, mut views) = (serde_json::to_string(about)?, BTreeMap::new());
+        for (name, tensor) in &tensors.0 {
+            views.insert(name.as_str(), TensorView::new(tensor.dtype, tensor.shape.clone(), &tensor.bytes)?);
+        }
+        let metadata = HashMap::from([
+            ("format".into(), self.name.into()),
+            ("version".into(), self.version.to_string()),
+            ("crc32c".into(), checksum(&about, &views)),
+            ("about".into(), about),
+        ]);
+        Ok(safetensors::serialize(views, Some(metadata))?)
+    }
+
+    pub fn decode<T: DeserializeOwned>(self, bytes: &[u8]) -> Result<(T, Tensors)> {
+        const DAMAGED: &str = "it is truncated or damaged";
+        let (_, header) = SafeTensors::read_metadata(bytes).context(DAMAGED)?;
+        let metadata = |key| header.metadata().as_ref().and_then(|map| map.get(key)).context(DAMAGED);
+        ensure!(metadata("format")? == self.name, "it is not a {} file", self.name);
+        let file = SafeTensors::deserialize(bytes).context(DAMAGED)?;
+        let version: u32 = metadata("version")?.parse().context(DAMAGED)?;
+        ensure!(version <= self.version, NewerFormat(version));
+        let views: BTreeMap<&str, TensorView> = file.iter().collect();
+        // A fuzzer cannot guess checksums, and should reach what lies behind them.
+        let is_whole = *metadata("crc32c")? == checksum(metadata("about")?, &views) || cfg!(fuzzing);
+        ensure!(is_whole, "{DAMAGED}: wrong checksum");
+
+        let owned = |view: TensorView| Tensor {
+            dtype: view.dtype(),
+            shape: view.shape().into(),
+            bytes: view.data().into(),
+        };
+        let tensors = views.into_iter().map(|(name, view)| (name.into(), owned(view))).collect();
+        Ok((serde_json::from_str(metadata("about")?)?, Tensors(tensors)))
+    }
+
+    /// Reads a file's bytes, unless its start shows it to be something else, of whatever size.
+    pub fn read(self, path: &Path) -> Result<Vec<u8>> {
+        let mut file = std::fs::File::open(path)?;
+        let mut bytes = Vec::new();
+        Read::by_ref(&mut file).take(1 << 16).read_to_end(&mut bytes)?;
+        if !String::from_utf8_lossy(&bytes).contains(self.name) {
+            bail!("it is not a {} file, or is truncated", self.name);
+        }
+        file.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+fn checksum(about: &str, views: &BTreeMap<&str, TensorView>) -> String {
+    let parts = views.iter().flat_map(|(name, view)| [name.as_bytes(), view.data()]);
+    format!("{:08x}", parts.fold(crc32c::crc32c(about.as_bytes()), crc32c::crc32c_append))
+}
+
+/// Replaces a file atomically and durably: after a crash or a full disk it is whole, old or new.
+/// With `keep_old_as`, the old one moves there once the new one is safely written.
+pub fn replace_file(path: &Path, bytes: &[u8], keep_old_as: Option<&Path>) -> Result<()> {
+    let partial = path.with_added_extension("partial");
+    let write = |mut file: fs_err::File| file.write_all(bytes).and_then(|()| file.sync_all());
+    fs_err::File::create(&partial).and_then(write).inspect_err(|_| drop(fs_err::remove_file(&partial)))?;
+    if let Some(old) = keep_old_as.filter(|_| path.exists()) {
+        fs_err::rename(path, old)?;
+    }
+    fs_err::rename(&partial, path)?;
+    Ok(fs_err::File::open(std::path::absolute(path)?.with_file_name(""))?.sync_all()?)
+}
