@@ -96,9 +96,15 @@ impl Games {
         }
         let Self { brief, lanes, rng, .. } = self;
         let numbers = grant.games(brief.games);
-        lanes.resize_with(numbers.len(), || Lane::new(Game::new(brief.design.game, rng.random())));
+        let mut kept = std::mem::take(lanes).into_iter();
+        lanes.extend(numbers.map(|number| {
+            let rules = brief.design.game.on(brief.boards.grid_of(number, brief.design.game.grid()));
+            let kept = kept.next().filter(|lane| lane.board().grid() == rules.grid());
+            let mut lane = kept.unwrap_or_else(|| Lane::new(Game::new(rules, rng.random())));
+            lane.assign(number, brief);
+            lane
+        }));
         self.states.resize(lanes.len() * brief.design.sizes().state, 0);
-        lanes.iter_mut().zip(numbers).for_each(|(lane, number)| lane.assign(number, brief));
     }
 }
 

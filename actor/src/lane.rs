@@ -19,6 +19,9 @@ pub struct Lane {
     is_practice: bool,
     only_openings: bool,
     pub final_epsilon: f64,
+    /// The settings of these names, stretched to this board.
+    opening_moves: u64,
+    retry_moves: u64,
     /// For the latest moves, oldest first.
     history: VecDeque<Undo>,
     endgame: Option<Board>,
@@ -33,6 +36,8 @@ impl Lane {
             is_practice: false,
             only_openings: false,
             final_epsilon: 1.0,
+            opening_moves: 0,
+            retry_moves: 0,
             history,
             endgame,
         }
@@ -43,7 +48,10 @@ impl Lane {
         let openings_before = |number| (number as f64 * brief.explore.opening_share) as usize;
         self.only_openings = openings_before(number + 1) > openings_before(number);
         self.is_practice |= self.only_openings;
-        self.final_epsilon = brief.explore.final_epsilon(number, brief.games);
+        let (Brief { boards, explore, .. }, grid) = (brief, self.board().grid());
+        self.final_epsilon = explore.final_epsilon(number, brief.games) * boards.pace(grid).powi(2);
+        self.opening_moves = boards.stretch(explore.opening_moves, grid);
+        self.retry_moves = boards.stretch(explore.retry_moves, grid);
     }
 
     pub fn board(&self) -> &Board {
@@ -80,7 +88,12 @@ impl Lane {
             Outcome::Moved => self.remember(undo, explore),
             Outcome::Ate => {
                 self.remember(undo, explore);
-                if progress >= explore.near_apples_after && rng.random_bool(explore.near_apple_chance) {
+                let is_crowded =
+                    explore.near_apple_room == 0 || area - self.board().length() <= explore.near_apple_room;
+                if is_crowded
+                    && progress >= explore.near_apples_after
+                    && rng.random_bool(explore.near_apple_chance)
+                {
                     self.bring_apple_near(rng);
                 }
                 if explore.endgame_chance > 0.0 && self.board().length() == (ENDGAME * area as f64) as usize {
@@ -92,7 +105,7 @@ impl Lane {
         let made = Move { action: action as u8, outcome, is_practice: self.is_practice };
         self.is_new = false;
         if matches!(outcome, Outcome::Ended(_))
-            || self.only_openings && self.game.moves() >= explore.opening_moves
+            || self.only_openings && self.game.moves() >= self.opening_moves
         {
             self.restart(outcome, explore, rng);
         }
@@ -101,7 +114,7 @@ impl Lane {
 
     fn remember(&mut self, undo: Undo, explore: &ExploreSettings) {
         if explore.retry_chance > 0.0 {
-            if self.history.len() as f64 >= explore.retry_moves as f64 * explore.retry_spread {
+            if self.history.len() as f64 >= self.retry_moves as f64 * explore.retry_spread {
                 self.history.pop_front();
             }
             self.history.push_back(undo);
@@ -117,13 +130,11 @@ impl Lane {
     }
 
     fn restart(&mut self, outcome: Outcome, explore: &ExploreSettings, rng: &mut impl Rng) {
-        let can_go_back = self.history.len() as u64 >= explore.retry_moves;
+        let can_go_back = self.history.len() as u64 >= self.retry_moves;
         let practice = match outcome {
             Outcome::Ended(End::Wall | End::Body) if can_go_back && rng.random_bool(explore.retry_chance) => {
-                let (moves, mut board) = (
-                    explore.retry_moves as f64 * explore.retry_spread.powf(rng.random()),
-                    self.board().clone(),
-                );
+                let (moves, mut board) =
+                    (self.retry_moves as f64 * explore.retry_spread.powf(rng.random()), self.board().clone());
                 let kept = self.history.len().saturating_sub(moves as usize);
                 self.history.drain(kept..).rev().for_each(|undo| board.take_back(undo));
                 Some(board)

@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
+use anyhow::Context;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use snakepit_common::net::{Address, Contact};
 use snakepit_common::settings::{DeviceChoice, Layers, PRESETS};
+use snakepit_game::Grid;
 use snakepit_network::evaluation::FRESH_SEED;
+use snakepit_network::model::Model;
 
 /// Distributed actor-learner training for Snake.
 #[derive(Parser)]
@@ -237,6 +240,20 @@ pub struct GameOptions {
     /// Seeds the apples
     #[arg(long, value_name = "N", default_value_t = FRESH_SEED)]
     pub seed: u64,
+    /// Plays another board than the model's own, from 4x4 to 32x32
+    #[arg(long, value_name = "WxH")]
+    board: Option<Grid>,
+}
+
+impl GameOptions {
+    pub fn load(&self) -> anyhow::Result<Model> {
+        let mut model = Model::load(&self.model)?;
+        if let Some(grid) = self.board {
+            model.about.design =
+                model.about.design.on(grid).with_context(|| format!("cannot play on {grid}"))?;
+        }
+        Ok(model)
+    }
 }
 
 impl SettingOptions {

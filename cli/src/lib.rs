@@ -50,14 +50,14 @@ fn run(command: Command, console: &Console) -> Result<()> {
             on_this_thread(services::act(route, count, name, console))?;
         }
         Command::Eval { games, count, json, transcripts } => {
-            let model = Model::load(&games.model)?;
+            let model = games.load()?;
             let report =
                 eval::evaluate(&model, count as usize, games.seed, transcripts.as_deref(), &console.bar)?;
             writeln!(out, "{}", if json { serde_json::to_string(&report)? } else { report.to_string() })?;
         }
-        Command::Watch { games, speed } => watch::watch(&Model::load(&games.model)?, games.seed, speed)?,
+        Command::Watch { games, speed } => watch::watch(&games.load()?, games.seed, speed)?,
         Command::Record { games, out: file, speed, view } => {
-            let game = record::record(&Model::load(&games.model)?, &file, games.seed, speed, view)?;
+            let game = record::record(&games.load()?, &file, games.seed, speed, view)?;
             writeln!(out, "Wrote {}: {game}", file.display())?;
         }
         Command::Export { model, out: file } => {

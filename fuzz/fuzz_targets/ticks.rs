@@ -14,13 +14,13 @@ static SETTINGS: LazyLock<Settings> =
     LazyLock::new(|| Settings::preset("quick", &["game.width=5", "game.height=4"]).unwrap());
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let (grid, mut bytes, mut previous) = (SETTINGS.game.grid(), input, None);
-    while let Ok((board, _)) = codec::decode(grid, &mut previous, &mut bytes) {
-        assert_eq!(Board::new(grid, &board.snake(), board.apple(), board.hunger()).as_ref(), Some(board));
+    let (mut bytes, mut previous) = (input, None);
+    while let Ok((board, _)) = codec::decode(&mut previous, &mut bytes) {
+        assert_eq!(Board::new(board.grid(), &board.snake(), board.apple(), board.hunger()).as_ref(), Some(board));
     }
 
     let (mut intake, mut bytes) = (Intake::new(&SETTINGS), input);
-    while let Ok(Ok(checked)) = Tick::decode_length_delimited(&mut bytes).map(|tick| intake.check(&tick)) {
+    while let Ok(Ok(checked)) = Tick::decode_length_delimited(&mut bytes).map(|tick| intake.check(&tick, 0.5)) {
         assert_eq!(checked.moves.frames.len(), checked.moves.steps.len() * SETTINGS.design().sizes().frame);
     }
 });

@@ -96,7 +96,7 @@ impl Game {
         if let Some(end) = self.collision(direction) {
             return Outcome::Ended(end);
         }
-        if self.moves > self.rules.patience * (self.board.length() as u64 + 1) {
+        if self.moves > self.rules.move_limit(self.board.length()) {
             return Outcome::Ended(End::Starved);
         }
         self.board.advance(direction);

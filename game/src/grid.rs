@@ -113,3 +113,19 @@ impl Grid {
         [y, self.width as i16 - 1 - x, self.height as i16 - 1 - y, x][direction as usize]
     }
 }
+
+impl std::fmt::Display for Grid {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}x{}", self.width, self.height)
+    }
+}
+
+impl std::str::FromStr for Grid {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let side = |text: &str| text.trim().parse().ok().filter(|side| Self::SIDES.contains(side));
+        let grid = |(width, height)| Some(Self { width: side(width)?, height: side(height)? });
+        text.split_once(['x', 'X', '×']).and_then(grid).ok_or("expected WIDTHxHEIGHT, from 4x4 to 32x32")
+    }
+}

@@ -23,8 +23,9 @@ pub struct Rules {
     pub reversal: Reversal,
     /// Whether the head may enter the cell that the tail is leaving.
     pub tail_is_free: bool,
-    /// The snake starves on the first move whose number exceeds patience x (length + 1).
-    #[schemars(range(min = 1, max = 10_000))]
+    /// The snake starves on the first move whose number exceeds patience x (length + 1). 0 means
+    /// the board's area, and at least 100.
+    #[schemars(range(max = 10_000))]
     pub patience: u64,
     /// What actions 0, 1, 2 and 3 mean.
     pub actions: Actions,
@@ -61,13 +62,24 @@ impl Rules {
         start_length: 2,
         reversal: Reversal::Kills,
         tail_is_free: false,
-        patience: 100,
+        patience: 0,
         actions: Actions::LeftStraightRight,
     };
 
     #[inline]
     pub fn grid(&self) -> Grid {
         Grid { width: self.width, height: self.height }
+    }
+
+    pub fn on(self, Grid { width, height }: Grid) -> Self {
+        Self { width, height, ..self }
+    }
+
+    /// The last move that a snake of this length may make.
+    #[inline]
+    pub fn move_limit(&self, length: usize) -> u64 {
+        let patience = if self.patience > 0 { self.patience } else { self.grid().area().max(100) as u64 };
+        patience * (length as u64 + 1)
     }
 
     /// The score of a won game.

@@ -9,12 +9,12 @@ const WHOLE: u8 = 8;
 
 /// The most bytes that one board can take.
 pub fn max_bytes(grid: Grid) -> usize {
-    9 + grid.area().div_ceil(4)
+    11 + grid.area().div_ceil(4)
 }
 
 pub fn encode_whole(board: &Board, bytes: &mut Vec<u8>) {
     let grid = board.grid();
-    bytes.push(WHOLE);
+    bytes.extend([WHOLE, grid.width as u8, grid.height as u8]);
     for number in
         [grid.number(board.head()), grid.number(board.apple()), board.length(), board.hunger().into()]
     {
@@ -37,9 +37,9 @@ pub fn encode_change(board: &Board, bytes: &mut Vec<u8>) {
 /// Reads one record off the front of `bytes` into `place`, which holds the game's previous board, if
 /// any. Returns the board, and whether it starts a game. Whatever the bytes, that board is legal.
 #[inline]
-pub fn decode<'a>(grid: Grid, place: &'a mut Option<Board>, bytes: &mut &[u8]) -> Result<(&'a Board, bool)> {
+pub fn decode<'a>(place: &'a mut Option<Board>, bytes: &mut &[u8]) -> Result<(&'a Board, bool)> {
     match take(bytes, 1)?[0] {
-        WHOLE => Ok((place.insert(decode_whole(grid, bytes)?), true)),
+        WHOLE => Ok((place.insert(decode_whole(bytes)?), true)),
         tag if tag < WHOLE => {
             let board = place.as_mut().context("a game must start with a whole board")?;
             decode_change(board, tag, bytes)?;
@@ -49,7 +49,9 @@ pub fn decode<'a>(grid: Grid, place: &'a mut Option<Board>, bytes: &mut &[u8]) -
     }
 }
 
-fn decode_whole(grid: Grid, bytes: &mut &[u8]) -> Result<Board> {
+fn decode_whole(bytes: &mut &[u8]) -> Result<Board> {
+    let grid = take(bytes, 2).map(|sides| Grid { width: sides[0].into(), height: sides[1].into() })?;
+    ensure!([grid.width, grid.height].iter().all(|side| Grid::SIDES.contains(side)), "no board is {grid}");
     let (head, apple, length, hunger) = (number(bytes)?, number(bytes)?, number(bytes)?, number(bytes)?);
     ensure!((2..grid.area()).contains(&length), "a snake of length {length} does not fit the board");
     let path = take(bytes, (length - 1).div_ceil(4))?;

@@ -16,9 +16,9 @@ fn encode(boards: &[Board]) -> Vec<u8> {
 }
 
 /// As many boards as decode.
-fn decode(rules: &Rules, mut bytes: &[u8]) -> Vec<Board> {
+fn decode(mut bytes: &[u8]) -> Vec<Board> {
     let mut place = None;
-    std::iter::from_fn(|| Some(codec::decode(rules.grid(), &mut place, &mut bytes).ok()?.0.clone())).collect()
+    std::iter::from_fn(|| Some(codec::decode(&mut place, &mut bytes).ok()?.0.clone())).collect()
 }
 
 proptest! {
@@ -29,7 +29,7 @@ proptest! {
         let rules = rules(width, height);
         let boards = wander(rules, seed);
         let boards = &boards[start % boards.len()..];
-        prop_assert_eq!(decode(&rules, &encode(boards)), boards);
+        prop_assert_eq!(decode(&encode(boards)), boards);
         prop_assert!(encode(&boards[..1]).len() <= codec::max_bytes(rules.grid()));
     }
 
@@ -40,8 +40,8 @@ proptest! {
         for (at, byte) in damage {
             let mut bytes = sound.clone();
             bytes[at % sound.len()] = byte % 32;
-            for board in decode(&rules, &bytes) {
-                prop_assert_eq!(Board::new(rules.grid(), &board.snake(), board.apple(), board.hunger()), Some(board));
+            for board in decode(&bytes) {
+                prop_assert_eq!(Board::new(board.grid(), &board.snake(), board.apple(), board.hunger()), Some(board));
             }
         }
     }
@@ -54,7 +54,7 @@ fn the_bytes_are_as_the_protocol_describes() {
     let read = |board: &Board| {
         (board.snake().into_iter().map(number).collect(), number(board.apple()), board.hunger())
     };
-    let boards = decode(&rules, &[8, 55, 0, 56, 0, 3, 0, 9, 0, 0b10_11, 4 + 1, 7, 0, 0]);
+    let boards = decode(&[8, 10, 10, 55, 0, 56, 0, 3, 0, 9, 0, 0b10_11, 4 + 1, 7, 0, 0]);
     assert_eq!(
         boards.iter().map(read).collect::<Vec<_>>(),
         [(vec![55, 54, 64], 56, 9), (vec![56, 55, 54, 64], 7, 0), (vec![46, 56, 55, 54], 7, 1)]

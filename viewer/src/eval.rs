@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use indicatif::ProgressBar;
 use serde::Serialize;
-use snakepit_game::{End, Transcript};
+use snakepit_game::{End, Rules, Transcript};
 use snakepit_network::cores;
 use snakepit_network::evaluation::{Evaluation, Score};
 use snakepit_network::model::Model;
@@ -25,11 +25,13 @@ const QUICK_WIN_MOVES: usize = 1200;
 pub struct Report {
     #[serde(flatten)]
     score: Score,
+    board: String,
     seed: u64,
     mean_score_interval: [f64; 2],
     win_rate_interval: [f64; 2],
     moves_per_win: Option<f64>,
-    win_rate_within_1200_moves: f64,
+    /// On the standard board only.
+    win_rate_within_1200_moves: Option<f64>,
     ends: Ends,
     /// Games at each score, from 0 to a full board.
     histogram: Vec<usize>,
@@ -72,12 +74,14 @@ pub fn evaluate(
     evaluation.play(&model.parameters, take)?;
     bar.finish_and_clear();
     file.iter_mut().try_for_each(Write::flush)?;
-    Ok(Report::new(&results, &win_moves, design.game.full_score(), seed))
+    Ok(Report::new(&results, &win_moves, &design.game, seed))
 }
 
 impl Report {
-    fn new(games: &[(usize, End)], win_moves: &[usize], full_score: usize, seed: u64) -> Self {
+    fn new(games: &[(usize, End)], win_moves: &[usize], rules: &Rules, seed: u64) -> Self {
         let (score, count) = (Score::of(games), games.len() as f64);
+        let (full_score, quick_wins) =
+            (rules.full_score(), win_moves.iter().filter(|&&moves| moves <= QUICK_WIN_MOVES));
         let squares: f64 = games.iter().map(|game| (game.0 as f64 - score.mean_score).powi(2)).sum();
         let margin = Z * (squares / (count - 1.0).max(1.0) / count).sqrt();
         let ended = |end| games.iter().filter(|game| game.1 == end).count();
@@ -85,15 +89,15 @@ impl Report {
         games.iter().for_each(|game| histogram[game.0] += 1);
         Self {
             score,
+            board: rules.grid().to_string(),
             seed,
             mean_score_interval: [-margin, margin]
                 .map(|off| (score.mean_score + off).clamp(0.0, full_score as f64)),
             win_rate_interval: wilson_interval(score.win_rate, count),
             moves_per_win: (!win_moves.is_empty())
                 .then(|| win_moves.iter().sum::<usize>() as f64 / win_moves.len() as f64),
-            win_rate_within_1200_moves: win_moves.iter().filter(|&&moves| moves <= QUICK_WIN_MOVES).count()
-                as f64
-                / count,
+            win_rate_within_1200_moves: (rules.grid() == Rules::STANDARD.grid())
+                .then(|| quick_wins.count() as f64 / count),
             ends: Ends {
                 won: ended(End::Won),
                 wall: ended(End::Wall),
@@ -132,13 +136,17 @@ impl fmt::Display for Report {
         let (Score { games, mean_score, max_score, win_rate }, ends) = (self.score, &self.ends);
         let [low, high] = self.mean_score_interval;
         let [fewest, most] = self.win_rate_interval.map(|rate| 100.0 * rate);
-        writeln!(f, "games          {games}, seed {}", self.seed)?;
+        writeln!(f, "games          {games} on {}, seed {}", self.board, self.seed)?;
         writeln!(f, "mean score     {mean_score:.2} (95% interval {low:.2} to {high:.2})")?;
         writeln!(f, "best score     {max_score} of {}", self.histogram.len() - 1)?;
         writeln!(f, "wins           {:.2}% (95% interval {fewest:.2}% to {most:.2}%)", 100.0 * win_rate)?;
         if let Some(moves) = self.moves_per_win {
-            let quick = percent(self.win_rate_within_1200_moves);
-            writeln!(f, "moves per win  {moves:.0}; {quick} of games are won within {QUICK_WIN_MOVES}")?;
+            let quick = |rate| format!("; {} of games are won within {QUICK_WIN_MOVES}", percent(rate));
+            writeln!(
+                f,
+                "moves per win  {moves:.0}{}",
+                self.win_rate_within_1200_moves.map(quick).unwrap_or_default()
+            )?;
         }
         writeln!(
             f,
@@ -157,10 +165,12 @@ mod tests {
     #[test]
     fn the_report_matches_hand_computed_figures() {
         let games = [(14, End::Won), (14, End::Won), (2, End::Wall), (10, End::Starved)];
-        let report = serde_json::json!(Report::new(&games, &[100, 1300], 14, 0));
+        let report_on = |rules| serde_json::json!(Report::new(&games, &[100, 1300], &rules, 0));
+        let report = report_on(Rules { width: 4, height: 4, ..Rules::STANDARD });
         assert_eq!(report["mean_score"], 10.0);
         assert_eq!(report["moves_per_win"], 700.0);
-        assert_eq!(report["win_rate_within_1200_moves"], 0.25);
+        assert_eq!(report_on(Rules::STANDARD)["win_rate_within_1200_moves"], 0.25);
+        assert!(report["win_rate_within_1200_moves"].is_null());
         assert_eq!(report["ends"], serde_json::json!({"won": 2, "wall": 1, "self": 0, "starved": 1}));
         assert_eq!(report["mean_score_interval"], serde_json::json!([10.0 - 1.96 * 8f64.sqrt(), 14.0]));
     }

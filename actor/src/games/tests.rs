@@ -28,7 +28,7 @@ struct Played {
 
 /// On a 4x4 board, with an untrained network.
 fn games(explore: [&str; 2], changes: &[&str]) -> Games {
-    let small = ["game.width=4", "game.height=4", "actors.games=10", "network.width=16"];
+    let small = ["game.width=4", "game.height=4", "actors.games=10", "network.width=16", "boards.scaling=0"];
     let settings = Settings::preset("quick", &[&small[..], &NO_AIDS, &explore, changes].concat()).unwrap();
     let mut games = Games::new(settings.brief(), 1);
     games.network.set_parameters(&games.network.layout().initial(1));
@@ -43,8 +43,7 @@ fn play(games: &mut Games, grant: Grant, ticks: usize) -> Vec<Vec<Played>> {
         let mut bytes = tick.frames.as_slice();
         assert_eq!(tick.moves.len(), lanes.len());
         for ((place, played), &byte) in lanes.iter_mut().zip(&tick.moves) {
-            let (board, starts_game) =
-                codec::decode(games.brief.design.game.grid(), place, &mut bytes).unwrap();
+            let (board, starts_game) = codec::decode(place, &mut bytes).unwrap();
             played.push(Played { board: board.clone(), starts_game, made: Move::decode(byte).unwrap() });
         }
         assert!(bytes.is_empty());
@@ -78,8 +77,7 @@ fn greedy_moves_and_their_values_are_the_networks_on_the_stacked_frames() {
     let mut state = vec![0; design.sizes().state];
     for _ in 0..50 {
         let tick = games.tick(&LATE);
-        let (board, starts_game) =
-            codec::decode(design.game.grid(), &mut place, &mut &tick.frames[..]).unwrap();
+        let (board, starts_game) = codec::decode(&mut place, &mut &tick.frames[..]).unwrap();
         design.view.observe(board, starts_game, &mut state);
         twin.compute(&state, &mut values);
         assert_eq!(usize::from(tick.moves[0] & 3), best_action(&values));
@@ -174,4 +172,13 @@ fn opening_games_start_again_and_hungry_games_starve() {
         lanes.iter().filter(|lane| lane[0].made.is_practice).map(|lane| longest(lane)).collect();
     assert_eq!(openings, [Some(5); 2]);
     assert_eq!(lanes.iter().flatten().map(|played| played.board.hunger()).max(), Some(16));
+}
+
+#[test]
+fn a_range_of_boards_gives_each_game_a_size_with_an_even_area() {
+    let mut games = games(RANDOM, &["boards.min_side=5", "boards.max_side=8", "actors.games=200"]);
+    let boards =
+        play(&mut games, LATE, 50).into_iter().flatten().map(|played| played.board.grid().to_string());
+    let expected = "4x4 5x6 5x8 6x5 6x6 6x7 6x8 7x6 7x8 8x5 8x6 8x7 8x8";
+    assert_eq!(Vec::from_iter(std::collections::BTreeSet::from_iter(boards)).join(" "), expected);
 }

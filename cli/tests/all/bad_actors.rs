@@ -18,7 +18,7 @@ fn hello(protocol_version: u32, name: &str) -> Kind {
 
 /// A sound first move on the 4x4 board, after `change`.
 fn tick(change: impl Fn(&mut Tick)) -> Kind {
-    let (frames, values) = (vec![8, 10, 0, 0, 0, 2, 0, 0, 0, 3], vec![0.0]);
+    let (frames, values) = (vec![8, 4, 4, 10, 0, 0, 0, 2, 0, 0, 0, 3], vec![0.0]);
     let mut tick =
         Tick { frames, moves: vec![1], taken_values: values.clone(), best_values: values, ..Tick::default() };
     change(&mut tick);
@@ -67,10 +67,12 @@ async fn each_bad_stream_is_closed_with_its_own_status_and_training_goes_on() {
         (tick(|tick| tick.best_values[0] = f32::INFINITY), "not finite"),
         (tick(|tick| tick.taken_values.clear()), "0 values"),
         (tick(|tick| tick.frames = vec![1]), "must start with a whole board"),
-        (tick(|tick| tick.frames[1] = 16), "game 0"),
-        (tick(|tick| tick.frames[3] = 9), "not on a free cell"),
-        (tick(|tick| tick.frames[6] = 255), "does not fit"),
-        (tick(|tick| tick.frames.truncate(9)), "end early"),
+        (tick(|tick| tick.frames[2] = 5), "does not play on 4x5"),
+        (tick(|tick| tick.frames[1] = 0), "no board is 0x4"),
+        (tick(|tick| tick.frames[3] = 16), "game 0"),
+        (tick(|tick| tick.frames[5] = 9), "not on a free cell"),
+        (tick(|tick| tick.frames[8] = 255), "does not fit"),
+        (tick(|tick| tick.frames.truncate(11)), "end early"),
         (tick(|tick| tick.frames.push(1)), "more frames than moves"),
     ];
     for (bad, because) in ticks {

@@ -52,5 +52,5 @@ fn a_run_that_diverges_stops_and_leaves_a_sound_checkpoint() {
     let scratch = Scratch::new();
     let wild = "--set network.layer_norm=false --set network.depth=16 --set network.width=256";
     scratch.refuses(&format!("train {TINY} {wild} --set update.learning_rate=1"), "no longer finite");
-    scratch.run(&format!("train {TINY} {wild} --steps 2000"));
+    scratch.run(&format!("train {TINY} {wild} --steps 2000 --set update.learning_rate=1e-4"));
 }

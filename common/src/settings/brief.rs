@@ -4,11 +4,12 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Design, ExploreSettings, schema};
+use super::{BoardSettings, Design, ExploreSettings, schema};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Brief {
     pub design: Design,
+    pub boards: BoardSettings,
     pub explore: ExploreSettings,
     /// Games in flight, over all actors.
     pub games: usize,
@@ -22,6 +23,7 @@ impl Brief {
         let brief: Self = serde_json::from_str(json)?;
         schema::check_ranges(&brief)?;
         brief.design.check()?;
+        brief.boards.check(&brief.design)?;
         Ok(brief)
     }
 }

@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use snakepit_game::view::{Sizes, View};
-use snakepit_game::{Actions, Rules};
+use snakepit_game::view::{Sizes, View, ViewKind};
+use snakepit_game::{Actions, Grid, Rules};
 
 use super::schema;
 
@@ -55,6 +55,17 @@ pub enum Init {
 impl Design {
     pub fn sizes(&self) -> Sizes {
         self.view.sizes(self.game.grid())
+    }
+
+    /// The same network and rules on another board.
+    pub fn on(&self, grid: Grid) -> Result<Self> {
+        ensure!(
+            self.view.kind == ViewKind::Local || grid == self.game.grid(),
+            "this view shows a whole {} board, and no other; only view.kind = \"local\" plays any size",
+            self.game.grid()
+        );
+        let design = Self { game: self.game.on(grid), ..*self };
+        design.check().map(|()| design)
     }
 
     pub fn check(&self) -> Result<()> {

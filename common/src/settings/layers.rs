@@ -13,8 +13,9 @@ use super::schema::{self, Key};
 const BASE: &str = include_str!("../../presets/base.toml");
 
 /// The first is the default.
-pub const PRESETS: [(&str, &str); 5] = [
+pub const PRESETS: [(&str, &str); 6] = [
     ("quick", include_str!("../../presets/quick.toml")),
+    ("any-board", include_str!("../../presets/any-board.toml")),
     ("perfect", include_str!("../../presets/perfect.toml")),
     ("pixels", include_str!("../../presets/pixels.toml")),
     ("classic-ddqn", include_str!("../../presets/classic-ddqn.toml")),

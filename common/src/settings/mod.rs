@@ -1,5 +1,6 @@
 //! Every setting of a run, and the checks that they make sense together.
 
+mod boards;
 mod brief;
 mod choices;
 mod design;
@@ -11,6 +12,7 @@ mod training;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+pub use boards::BoardSettings;
 pub use brief::Brief;
 pub use choices::{Budget, DeviceChoice};
 pub use design::*;
@@ -25,6 +27,8 @@ pub use training::*;
 pub struct Settings {
     pub run: RunSettings,
     pub game: Rules,
+    #[serde(default)]
+    pub boards: BoardSettings,
     pub rewards: Rewards,
     pub view: View,
     pub network: NetworkSettings,
@@ -50,6 +54,7 @@ impl Settings {
     pub fn brief(&self) -> Brief {
         Brief {
             design: self.design(),
+            boards: self.boards,
             explore: self.explore,
             games: self.actors.games,
             sends_values: self.replay.is_prioritised(),
@@ -64,6 +69,7 @@ impl Settings {
     pub fn check(&self) -> Result<()> {
         schema::check_ranges(self)?;
         self.design().check_fit()?;
+        self.boards.check(&self.design())?;
         ensure!(
             ![Budget::Steps(0), Budget::Time(Duration::ZERO)].contains(&self.run.budget),
             "run.budget (--steps or --time) must be above zero"

@@ -1,6 +1,6 @@
 //! The schedules. Each is a function of the learner's counters, so a resumed run carries on.
 
-use super::{ExploreSettings, Fall, UpdateSettings};
+use super::{ExploreSettings, Fall, Rewards, UpdateSettings};
 
 impl ExploreSettings {
     /// The epsilon on which game number `game` of `games` settles.
@@ -21,6 +21,12 @@ impl ExploreSettings {
             Fall::Linear => last + (1.0 - last) * left,
             Fall::Geometric => left.max(last),
         }
+    }
+}
+
+impl Rewards {
+    pub fn hurry_at(&self, progress: f64) -> f64 {
+        1.0 + (self.hurry - 1.0) * (5.0 * (progress - self.hurry_after)).clamp(0.0, 1.0)
     }
 }
 

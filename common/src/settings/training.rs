@@ -51,13 +51,23 @@ pub struct Rewards {
     /// Added to the last apple's reward.
     #[schemars(range(min = -1000, max = 1000))]
     pub win: f64,
+    /// Multiplies the step's reward late in a run, so that an agent that has learned to win learns to
+    /// win sooner.
+    #[schemars(range(min = 1, max = 100))]
+    #[serde(default = "one")]
+    pub hurry: f64,
+    /// The share of the budget after which that sets in, over a further fifth.
+    #[schemars(range(min = 0, max = 1))]
+    #[serde(default)]
+    pub hurry_after: f64,
 }
 
 impl Rewards {
+    /// `urgency` multiplies the step's reward.
     #[inline]
-    pub fn of(&self, outcome: Outcome) -> f32 {
+    pub fn of(&self, outcome: Outcome, urgency: f64) -> f32 {
         (match outcome {
-            Outcome::Moved => self.step,
+            Outcome::Moved => self.step * urgency,
             Outcome::Ate => self.apple,
             Outcome::Ended(End::Won) => self.apple + self.win,
             Outcome::Ended(_) => self.death,
@@ -191,6 +201,9 @@ pub struct ExploreSettings {
     #[schemars(range(min = 0, max = 1))]
     #[serde(default)]
     pub near_apples_after: f64,
+    /// They do it only when at most this many cells are free; 0 sets no limit.
+    #[serde(default)]
+    pub near_apple_room: usize,
     /// A training game starves after this many times the board's area of moves without an apple;
     /// 0 leaves starving to the rules.
     #[schemars(range(max = 32))]
@@ -252,6 +265,10 @@ pub struct CheckpointSettings {
 
 fn half() -> f64 {
     0.5
+}
+
+fn one() -> f64 {
+    1.0
 }
 
 fn twice() -> f64 {

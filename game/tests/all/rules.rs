@@ -172,3 +172,9 @@ fn the_boards_clock_wraps_without_a_trace() {
         assert_eq!(left, [3, 2, 1, 0], "lap {lap}");
     }
 }
+
+#[test]
+fn patience_grows_with_the_board_unless_it_is_set() {
+    let limit = |width, patience| Rules { width, patience, ..STANDARD }.move_limit(4);
+    assert_eq!([limit(5, 0), limit(10, 0), limit(30, 0), limit(30, 100)], [500, 500, 1500, 500]);
+}

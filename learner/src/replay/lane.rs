@@ -15,6 +15,8 @@ pub struct Step {
     pub ends_game: bool,
     pub action: u8,
     pub reward: f32,
+    /// The discount for a move, which is the same all through a game.
+    pub gamma: f32,
     /// The actor's Q-values for the frame before the move.
     pub taken_value: f32,
     pub best_value: f32,
@@ -37,6 +39,7 @@ pub struct Lane {
     waiting: VecDeque<Waiting>,
     /// Apart from the rest, as every step reads them all.
     rewards: VecDeque<f32>,
+    gamma: f32,
 }
 
 impl Lane {
@@ -45,6 +48,7 @@ impl Lane {
         if step.starts_game {
             self.cut(ring, settings);
         }
+        self.gamma = step.gamma;
         let (serial, mut stack_span) = (ring.push(frame), 0);
         if ring.stack > 1 {
             self.stack.resize(ring.stack + 1, serial);
@@ -82,7 +86,7 @@ impl Lane {
     /// Sums the rewards of all that wait, up to `next`, or to the game's end if there is none.
     #[inline]
     fn complete_first(&mut self, next: Option<Waiting>, ring: &mut Ring, settings: &Settings) {
-        let gamma = settings.update.gamma as f32;
+        let gamma = self.gamma;
         let (reward, discount) = self
             .rewards
             .iter()

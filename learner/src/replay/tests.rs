@@ -17,7 +17,6 @@ fn settings(capacity: usize, stack: usize, n_step: usize) -> Settings {
         "game.width=4",
         "game.height=4",
         "view.kind=wrapped",
-        "update.gamma=0.5",
         "update.action_gap=0.5",
         "replay.priority_exponent=1",
         "replay.priority_floor=0.5",
@@ -59,6 +58,7 @@ impl Twin {
                 ends_game: seed % 7 == 0,
                 action: seed % 3,
                 reward: f32::from(seed % 5) - 2.0,
+                gamma: 0.5,
                 taken_value: f32::from(seed % 4),
                 best_value: f32::from(seed % 4 + seed % 13 / 4),
             };

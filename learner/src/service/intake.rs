@@ -13,26 +13,30 @@ pub struct Intake {
     settings: Settings,
     /// `None` where a game has just ended.
     boards: Vec<Option<Board>>,
+    /// Each board's, which is too slow to work out for every move.
+    paces: Vec<f64>,
+    hurry: f64,
 }
 
 #[derive(Debug)]
 pub struct Checked {
     pub moves: Moves,
-    /// Of the games that ended, practice games aside.
+    /// Of the whole games that ended on the run's own board.
     pub scores: Vec<u16>,
 }
 
 impl Intake {
     pub fn new(settings: &Settings) -> Self {
-        Self { settings: *settings, boards: Vec::new() }
+        Self { settings: *settings, boards: Vec::new(), paces: Vec::new(), hurry: 1.0 }
     }
 
     /// The size of the largest tick that can pass.
     pub fn max_tick_bytes(settings: &Settings) -> usize {
-        settings.actors.games * (codec::max_bytes(settings.game.grid()) + 9) + 1024
+        settings.actors.games * (codec::max_bytes(settings.boards.largest(settings.game.grid())) + 9) + 1024
     }
 
-    pub fn check(&mut self, tick: &Tick) -> Result<Checked> {
+    /// `progress` is the share of the budget that is spent.
+    pub fn check(&mut self, tick: &Tick, progress: f64) -> Result<Checked> {
         let (count, most) = (tick.moves.len(), self.settings.actors.games);
         ensure!((1..=most).contains(&count), "a tick has {count} moves, but must have 1 to {most}");
         let values = if self.settings.replay.is_prioritised() { count } else { 0 };
@@ -42,6 +46,8 @@ impl Intake {
         }
 
         self.boards.resize(count, None);
+        self.paces.resize(count, 1.0);
+        self.hurry = self.settings.rewards.hurry_at(progress);
         let frame_size = self.settings.design().sizes().frame;
         let (mut steps, mut frames, mut scores) =
             (Vec::with_capacity(count), vec![0; count * frame_size], Vec::new());
@@ -64,21 +70,24 @@ impl Intake {
         scores: &mut Vec<u16>,
     ) -> Result<Step> {
         let (rules, place) = (&self.settings.game, &mut self.boards[game]);
-        let (board, starts_game) = codec::decode(rules.grid(), place, bytes)?;
+        let (board, starts_game) = codec::decode(place, bytes)?;
+        let (grid, pace) = (board.grid(), &mut self.paces[game]);
+        if starts_game {
+            ensure!(self.settings.boards.allows(grid, rules.grid()), "this run does not play on {grid}");
+            *pace = self.settings.boards.pace(grid);
+        }
         let Move { action, outcome, is_practice } = Move::decode(tick.moves[game])?;
         ensure!(usize::from(action) < rules.actions.count(), "there is no action {action}");
         let score = board.length().checked_sub(rules.start_length).context("the snake is too short")?;
         let has_won = outcome == Outcome::Ended(End::Won);
-        ensure!(
-            !has_won || board.length() + 1 == board.grid().area(),
-            "the move's flags say that it won too soon"
-        );
+        ensure!(!has_won || board.length() + 1 == grid.area(), "the move's flags say that it won too soon");
         self.settings.view.kind.capture(board, frame);
 
         let ends_game = matches!(outcome, Outcome::Ended(_));
         if ends_game {
             *place = None;
-            scores.extend((!is_practice).then_some(score as u16 + u16::from(has_won)));
+            scores
+                .extend((!is_practice && grid == rules.grid()).then_some(score as u16 + u16::from(has_won)));
         }
         let [taken_value, best_value] = [&tick.taken_values, &tick.best_values]
             .map(|values| values.get(game).copied().unwrap_or_default());
@@ -86,7 +95,8 @@ impl Intake {
             starts_game,
             ends_game,
             action,
-            reward: self.settings.rewards.of(outcome),
+            reward: self.settings.rewards.of(outcome, *pace * self.hurry),
+            gamma: (1.0 - (1.0 - self.settings.update.gamma) * *pace) as f32,
             taken_value,
             best_value,
         })

@@ -100,10 +100,11 @@ async fn take_ticks(
             Err(status) => return status,
         };
         received += 1;
-        if received > grants.borrow().ticks_allowed {
+        let grant = *grants.borrow();
+        if received > grant.ticks_allowed {
             return Status::resource_exhausted("more ticks than the grant allows");
         }
-        match intake.check(&tick) {
+        match intake.check(&tick, grant.progress) {
             Ok(checked) => drop(hub.deliveries.send(Delivery::Tick(id, checked))),
             Err(error) => return Status::invalid_argument(format!("{error:#}")),
         }

@@ -10,14 +10,12 @@ const RATE: f64 = 1e-3;
 const CPU: Backend = Backend::Cpu { threads: 1 };
 
 fn settings(changes: &[&str]) -> Settings {
-    let small = [
-        "network.width=32",
-        "update.batch_size=16",
-        "update.n_step=1",
-        "update.gamma=0.5",
-        "update.action_gap=0",
-    ];
+    let small = ["network.width=32", "update.batch_size=16", "update.n_step=1", "update.action_gap=0"];
     Settings::preset("quick", &[&small, changes].concat()).unwrap()
+}
+
+fn step() -> Step {
+    Step { gamma: 0.5, ..Step::default() }
 }
 
 /// Parameters that favour one action, through the head's biases, which come last.
@@ -49,7 +47,7 @@ fn start(settings: &Settings) -> (Updater, Replay) {
     updater.online.set_parameters(&favouring(settings, 0));
     updater.target.set_parameters(&favouring(settings, 2));
     for moves in 0..2 {
-        let steps = vec![Step { starts_game: moves == 0, action: 1, reward: 3.0, ..Step::default() }];
+        let steps = vec![Step { starts_game: moves == 0, action: 1, reward: 3.0, ..step() }];
         replay.insert(0, &Moves { steps, frames: frame(settings, moves) });
     }
     (updater, replay)
@@ -90,7 +88,7 @@ fn the_loss_and_the_new_priority_use_the_networks_that_the_settings_name() {
 fn only_transitions_that_go_on_add_a_next_value() {
     let settings = settings(&["update.batch_size=200", "update.double=false", "replay.priority_exponent=0"]);
     let (mut updater, mut replay) = start(&settings);
-    let steps = vec![Step { starts_game: true, ends_game: true, reward: -7.0, ..Step::default() }];
+    let steps = vec![Step { starts_game: true, ends_game: true, reward: -7.0, ..step() }];
     replay.insert(1, &Moves { steps, frames: frame(&settings, 2) });
     updater.update(&mut replay, RATE).unwrap();
 
@@ -106,7 +104,7 @@ fn half_of_a_mirrored_batch_turns_the_other_way() {
     let (settings, mut batch) = (settings(&["update.mirror=true", "update.batch_size=2"]), Batch::default());
     let mut replay = Replay::new(&settings);
     for moves in 0..2 {
-        replay.insert(0, &Moves { steps: vec![Step::default()], frames: frame(&settings, moves) });
+        replay.insert(0, &Moves { steps: vec![step()], frames: frame(&settings, moves) });
     }
     batch.draw(&mut replay, &settings, &mut Pcg64Mcg::seed_from_u64(0));
     assert_eq!([0, 1].map(|row| batch.transitions[row].action), [2, 0]);
@@ -135,7 +133,7 @@ fn remembered_target_values_last_only_until_a_sync_or_their_frames_end() {
     for moves in 2..4 {
         replay.insert(
             0,
-            &Moves { steps: vec![Step { reward: 3.0, ..Step::default() }], frames: frame(&settings, moves) },
+            &Moves { steps: vec![Step { reward: 3.0, ..step() }], frames: frame(&settings, moves) },
         );
     }
     check(&mut updater, &mut replay, 3);

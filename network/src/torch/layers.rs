@@ -62,7 +62,7 @@ impl Layers {
     fn convolve(&self, weights: &[Tensor], picture: Tensor) -> Tensor {
         const CHANNELS_SECOND: [i64; 4] = [0, 3, 1, 2];
         self.layout.convolutions.iter().fold(picture, |mut x, layer| {
-            if let [before @ 1.., after] = layer.padding.map(|pixels| pixels as i64) {
+            if let [before @ (1..), after] = layer.padding.map(|pixels| pixels as i64) {
                 x = x.constant_pad_nd([0, 0, before, after, before, after]);
             }
             let (weight, bias) =

@@ -69,7 +69,8 @@ proptest! {
             CpuNetwork::with_parameters(&design, &moved).compute(&states, &mut values);
             values.iter().enumerate().map(|(i, value)| f64::from(value * slope(i / actions, i % actions))).sum::<f64>()
         };
-        let measured = (loss(2e-4) - loss(-2e-4)) / 4e-4;
-        prop_assert!((measured / f64::from(length) - 1.0).abs() < 0.03, "{measured} against {length}");
+        // A long step crosses ReLUs' corners, and a short one drowns in rounding.
+        let measured = [1e-3, 1e-4, 1e-5].map(|step| (loss(step) - loss(-step)) / f64::from(2.0 * step * length));
+        prop_assert!(measured.iter().any(|share| (share - 1.0).abs() < 0.01), "{measured:?}");
     }
 }
