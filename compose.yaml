@@ -38,6 +38,7 @@ services:
       - --listen=0.0.0.0:50051
       - --credentials=/keys/learner
       - --dashboard=0.0.0.0:8420
+      - --dashboard-host=learner
     depends_on:
       credentials: { condition: service_completed_successfully }
     ports: ["127.0.0.1:${SNAKEPIT_DASHBOARD_PORT:-8420}:8420"]

@@ -55,7 +55,7 @@ async fn keep_joining(contact: &Contact, name: &str) -> Result<()> {
             Ok(()) => break,
             Err(status) => status,
         };
-        let failure = Failure::of(&status);
+        let failure = contact.explain(&status).await;
         if failure.is_lasting {
             return Err(failure.into_error(&learner));
         }

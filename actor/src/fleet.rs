@@ -1,17 +1,25 @@
-//! Runs actors as child processes: restarts one that dies, and leaves none behind.
+//! Runs actors as child processes: replaces one that dies or freezes, and leaves none behind.
 
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::Stdio;
-use std::time::Duration;
+use std::process::{ExitStatus, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::process::{Pid, Signal, getppid, set_parent_process_death_signal};
 use snakepit_common::net::Contact;
-use tokio::process::Command;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tracing::warn;
+
+use crate::child::{HEARTBEAT, own_program};
+
+/// Counted one by one, so that a time when the parent was frozen too is only one of them.
+const MISSED_HEARTBEATS: u32 = 15;
+/// A child that lives longer than this has started.
+const STARTING: Duration = Duration::from_secs(5);
+const FAILED_STARTS: u32 = 5;
 
 /// How a child reaches the learner.
 #[derive(Clone)]
@@ -36,24 +44,47 @@ pub async fn run(count: usize, link: Link, name: &str, options: &[String]) -> Re
 }
 
 async fn keep_alive(link: Link, options: Vec<String>) -> Result<()> {
+    let mut failed_starts = 0;
     loop {
-        let mut child = command(&link, &options)?.spawn().context("cannot start an actor")?;
-        let status = child.wait().await?;
-        match (status.code(), &link) {
-            (Some(0), _) => return Ok(()),
-            (Some(_), Link::Network(_)) => bail!("an actor gave up, for the reason above"),
-            _ => warn!("an actor died ({status}); starting another"),
+        let started = Instant::now();
+        let (status, error) =
+            watch(command(&link, &options)?.spawn().context("cannot start an actor")?).await?;
+        if status.success() {
+            return Ok(());
         }
+        // Over a network, a child waits out whatever can pass.
+        if let (Some(error), Link::Network(_)) = (&error, &link) {
+            bail!("{error}");
+        }
+        let reason = error.unwrap_or_else(|| status.to_string());
+        failed_starts = if started.elapsed() < STARTING { failed_starts + 1 } else { 0 };
+        ensure!(failed_starts < FAILED_STARTS, "an actor fails at every start: {reason}");
+        warn!("an actor died ({reason}); starting another");
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
 
+/// Returns how the child ended, and its error.
+async fn watch(mut child: Child) -> Result<(ExitStatus, Option<String>)> {
+    let mut lines = BufReader::new(child.stdout.take().context("the child has no pipe")?).lines();
+    let (mut missed, mut error) = (0, None);
+    while missed < MISSED_HEARTBEATS {
+        match tokio::time::timeout(HEARTBEAT, lines.next_line()).await {
+            Ok(Ok(Some(line))) => (missed, error) = (0, Some(line).filter(|line| !line.is_empty()).or(error)),
+            Ok(_) => return Ok((child.wait().await?, error)),
+            Err(_) => missed += 1,
+        }
+    }
+    warn!("an actor is frozen; ending it");
+    child.kill().await?;
+    Ok((child.wait().await?, None))
+}
+
 fn command(link: &Link, options: &[String]) -> Result<Command> {
-    // Unlike its path, this still runs the same program after the file is replaced by a new build.
-    let mut command = Command::new("/proc/self/exe");
+    let mut command = Command::new(own_program()?);
     command.arg0(std::env::args_os().next().unwrap_or_default()).arg("actor").args(options);
     // In a group of its own, it does not get the terminal's Ctrl-C: its parent decides when it ends.
-    command.process_group(0).kill_on_drop(true).stdin(Stdio::null());
+    command.process_group(0).kill_on_drop(true).stdin(Stdio::null()).stdout(Stdio::piped());
     match link {
         Link::Network(contact) => {
             command.arg(format!("--learner={}", contact.address));
@@ -68,12 +99,4 @@ fn command(link: &Link, options: &[String]) -> Result<Command> {
         }
     }
     Ok(command)
-}
-
-/// Called in a child: has the kernel kill it when its parent dies, however that happens.
-pub fn die_with(parent: i32) -> Result<()> {
-    set_parent_process_death_signal(Some(Signal::KILL))?;
-    ensure!(getppid() == Pid::from_raw(parent), "the process that started this actor is gone");
-    // Started as /proc/self/exe, it would show as "exe" in `top`.
-    Ok(std::fs::write("/proc/self/comm", "snakepit")?)
 }

@@ -1,5 +1,6 @@
 //! The actor: plays many games of Snake on one thread, and streams the moves to the learner.
 
+pub mod child;
 mod connection;
 pub mod fleet;
 mod games;

@@ -1,12 +1,13 @@
 //! The command line.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Context;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use snakepit_common::net::{Address, Contact};
-use snakepit_common::settings::{DeviceChoice, Layers, PRESETS};
+use snakepit_common::settings::{DeviceChoice, Layers, PRESETS, parse_steps, parse_time};
 use snakepit_game::Grid;
 use snakepit_network::evaluation::FRESH_SEED;
 use snakepit_network::model::Model;
@@ -102,7 +103,7 @@ pub enum Command {
         /// Print the report as JSON
         #[arg(long)]
         json: bool,
-        /// Write each game as a line of JSON
+        /// Write each game: its moves to a .jsonl or .json file, or its result to a .csv one
         #[arg(long, value_name = "FILE")]
         transcripts: Option<PathBuf>,
     },
@@ -133,7 +134,7 @@ pub enum Command {
     /// Write the policy as TorchScript, for Python
     #[command(after_help = "Example:\n  snakepit export runs/quick --out policy.pt")]
     Export {
-        /// A model file, or a run folder
+        /// A model file, a checkpoint, or a run folder
         model: PathBuf,
         /// The file to write
         #[arg(long, value_name = "FILE.pt")]
@@ -162,7 +163,7 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct SettingOptions {
     /// The recipe that a new run starts from [default: quick]
     #[arg(long, value_name = "NAME", env = "SNAKEPIT_PRESET",
@@ -186,31 +187,28 @@ pub struct RunOptions {
     /// Seeds the first weights, the sampling and the games
     #[arg(long, value_name = "N", value_parser = value_parser!(i64).range(0..))]
     seed: Option<i64>,
-    /// The budget in moves, such as 20_000_000 or 2e7; schedules stretch to fit it
-    #[arg(long, value_name = "N", conflicts_with = "time", value_parser = steps)]
+    /// The budget in moves, such as 20_000_000, 2e7 or 20M. The learning rate's fall stretches to
+    /// fit it; epsilon's does not
+    #[arg(long, value_name = "N", conflicts_with = "time", value_parser = parse_steps)]
     steps: Option<u64>,
     /// The budget in training time, such as 30s or 10m
-    #[arg(long)]
-    time: Option<humantime::Duration>,
+    #[arg(long, value_parser = parse_time)]
+    time: Option<Duration>,
     /// The learner's device
     #[arg(long, value_name = "auto|cpu|cuda[:N]")]
     device: Option<DeviceChoice>,
     /// Where to serve the dashboard [default: the first free port from 127.0.0.1:8420]
     #[arg(long, value_name = "HOST:PORT|off", value_parser = dashboard)]
     pub dashboard: Option<Dashboard>,
+    /// Has the dashboard answer only to this name, localhost and IP addresses
+    #[arg(long, value_name = "NAME")]
+    pub dashboard_host: Vec<String>,
 }
 
 #[derive(Clone)]
 pub enum Dashboard {
     Off,
     At(Address),
-}
-
-/// Stricter than `run.budget`, where "5m" would be five minutes.
-fn steps(text: &str) -> Result<u64, &'static str> {
-    let number = text.replace('_', "").parse::<f64>().ok();
-    let whole = number.filter(|number| number.fract() == 0.0 && (1.0..1e15).contains(number));
-    whole.map(|number| number as u64).ok_or("expected a whole number of steps, such as 20_000_000 or 2e7")
 }
 
 fn dashboard(text: &str) -> Result<Dashboard, &'static str> {
@@ -235,7 +233,7 @@ impl From<ContactOptions> for Contact {
 
 #[derive(Args)]
 pub struct GameOptions {
-    /// A model file, or a run folder for its best model
+    /// A model file, a checkpoint, or a run folder for its best model
     pub model: PathBuf,
     /// Seeds the apples
     #[arg(long, value_name = "N", default_value_t = FRESH_SEED)]
@@ -273,7 +271,7 @@ impl RunOptions {
         let named = [
             self.seed.map(|seed| format!("run.seed={seed}")),
             self.steps.map(|steps| format!("run.budget={steps}")),
-            self.time.map(|time| format!("run.budget={time}")),
+            self.time.map(|time| format!("run.budget={}", humantime::format_duration(time))),
             self.device.map(|device| format!("run.device={}", String::from(device))),
             actors.map(|count| format!("actors.count={count}")),
         ];

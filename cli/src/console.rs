@@ -38,7 +38,7 @@ impl Console {
     pub fn fail(&self, error: &anyhow::Error) {
         self.bar.finish_and_clear();
         match self.form {
-            LogForm::Text => eprintln!("error: {error:#}"),
+            LogForm::Text => drop(writeln!(io::stderr(), "error: {error:#}")),
             LogForm::Json => tracing::error!("{error:#}"),
         }
     }

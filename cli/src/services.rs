@@ -4,20 +4,25 @@ use std::io::{Write, stdin, stdout};
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use snakepit_actor::Route;
 use snakepit_actor::fleet::{self, Link};
 use snakepit_common::net::Contact;
-use snakepit_learner::{Learner, Listener, Run, Summary};
+use snakepit_learner::{Actors, Learner, Listener, Run, Summary};
 use snakepit_network::model;
 use snakepit_viewer::dashboard::{self, Feed};
 use snakepit_viewer::progress;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 use tracing::info;
 
 use crate::arguments::{Dashboard, LogForm, RunOptions};
 use crate::console::Console;
+use crate::signals::on_stop;
+
+/// For the runtime, the run's files and a GPU's driver.
+const OWN_DESCRIPTORS: usize = 96;
+/// Its socket, its pipe, and the handle that tells of its exit.
+const DESCRIPTORS_A_CHILD: usize = 3;
 
 pub enum Role {
     /// With local actors; `None` leaves their number to the settings.
@@ -35,11 +40,12 @@ pub async fn learn(
     listen: Option<Contact>,
     console: &Console,
 ) -> Result<()> {
-    let shutdown = on_signal()?;
+    let shutdown = on_stop()?;
     let actors = if let Role::Train { actors } = role { actors } else { None };
     let folder = options.folder();
+    let descriptors = spare_descriptors();
     let listener = match &listen {
-        Some(contact) => Some(Listener::bind(contact).await?),
+        Some(contact) => Some(Listener::bind(contact, descriptors).await?),
         None => None,
     };
     let page = match &options.dashboard {
@@ -47,9 +53,13 @@ pub async fn learn(
         Some(Dashboard::At(address)) => Some(dashboard::bind(Some(address)).await?),
         None => Some(dashboard::bind(None).await?),
     };
-    let run = Run::open(&folder, &options.layers(actors))?;
-    let (settings, local_actors) =
-        (run.settings, if let Role::Train { .. } = role { run.hardware.local_actors } else { 0 });
+    let place = if let Role::Train { .. } = role { Actors::Local } else { Actors::Elsewhere };
+    let run = Run::open(&folder, &options.layers(actors), place)?;
+    let (settings, local_actors) = (run.settings, run.hardware.local_actors);
+    ensure!(
+        DESCRIPTORS_A_CHILD * local_actors <= descriptors,
+        "{local_actors} actors need more open files than this process may have; raise `ulimit -n`"
+    );
     let waiting_for = match (&role, &listener) {
         (Role::Learner { .. }, Some(listener)) => {
             format!("actors: start one with `snakepit actor --learner HOST:{}`", listener.address()?.port())
@@ -61,7 +71,7 @@ pub async fn learn(
         info!("dashboard at http://{}", page.local_addr()?);
         let feed =
             Feed { settings, status: learner.status(), rows: learner.rows(), weights: learner.weights() };
-        tokio::spawn(dashboard::serve(page, feed));
+        tokio::spawn(dashboard::serve(page, options.dashboard_host.clone(), feed));
     }
 
     let (link, child_options) = (Link::Local(learner.local_sockets()), child_options(console));
@@ -70,21 +80,35 @@ pub async fn learn(
         progress::show(&console.bar, statuses, settings.run.budget, &waiting_for).await;
         Ok(())
     };
+    let helping =
+        async { tokio::try_join!(fleet::run(local_actors, link, "local", &child_options), progress) };
     let outcome = tokio::select! {
         outcome = learner.outcome() => outcome?,
-        Err(error) = async { tokio::try_join!(fleet::run(local_actors, link, "local", &child_options), progress) } => return Err(error),
+        Err(error) = helping => {
+            shutdown.cancel();
+            return learner.outcome().await.and(Err(error));
+        }
     };
     console.bar.finish_and_clear();
     let Some(summary) = outcome else {
         info!("stopped and saved; the same command carries on");
         return Ok(());
     };
-    print_result(&summary, &folder)?;
+    let printed = print_result(&summary, &folder);
     match role {
         Role::Learner { stay: true } => shutdown.cancelled().await,
         _ => learner.linger().await,
     }
-    Ok(())
+    printed
+}
+
+/// The file descriptors that the gRPC port may use, and as many again for local actors. The rest
+/// are kept for the dashboard and for saving.
+fn spare_descriptors() -> usize {
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    let allowed = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize);
+    (allowed.saturating_sub(dashboard::MAX_CONNECTIONS + OWN_DESCRIPTORS) / 2).max(2 * DESCRIPTORS_A_CHILD)
 }
 
 fn print_result(summary: &Summary, folder: &Path) -> Result<()> {
@@ -103,18 +127,19 @@ fn print_result(summary: &Summary, folder: &Path) -> Result<()> {
 
 pub async fn act(route: Route, count: u16, name: Option<String>, console: &Console) -> Result<()> {
     let name = name.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned());
-    let playing = async {
-        match route {
-            Route::Network(contact) if count > 1 => {
-                // Bad credentials then get one message, not one from each child.
-                contact.endpoint()?;
-                fleet::run(count.into(), Link::Network(contact), &name, &child_options(console)).await
-            }
-            route => snakepit_actor::run(route, &name).await,
+    match route {
+        Route::Network(contact) if count > 1 => {
+            // Bad credentials then get one message, not one from each child.
+            contact.endpoint()?;
+            fleet::run(count.into(), Link::Network(contact), &name, &child_options(console)).await
         }
-    };
-    // Exit status 0 is kept for a finished run, so that a supervisor replaces a stopped actor.
-    on_signal()?.run_until_cancelled(playing).await.context("stopped before the run finished")?
+        route => snakepit_actor::run(route, &name).await,
+    }
+}
+
+/// Exit status 0 is kept for a finished run, so that a supervisor replaces a stopped actor.
+pub async fn until_stopped(acting: impl Future<Output = Result<()>>) -> Result<()> {
+    on_stop()?.run_until_cancelled(acting).await.context("stopped before the run finished")?
 }
 
 pub fn inherited_route() -> Result<Route> {
@@ -123,17 +148,4 @@ pub fn inherited_route() -> Result<Route> {
 
 fn child_options(console: &Console) -> Vec<String> {
     vec![if console.form == LogForm::Json { "--log=json" } else { "--log=text" }.into()]
-}
-
-/// Cancelled by SIGINT or SIGTERM.
-fn on_signal() -> Result<CancellationToken> {
-    let token = CancellationToken::new();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let (mut signals, token) = (signal(kind)?, token.clone());
-        tokio::spawn(async move {
-            signals.recv().await;
-            token.cancel();
-        });
-    }
-    Ok(token)
 }

@@ -31,6 +31,14 @@ fn later_layers_win() {
 }
 
 #[test]
+fn a_capital_m_is_millions_and_a_small_one_minutes() {
+    let budget =
+        |text: &str| resolve(format!("run.budget = '{text}'").as_bytes(), &[], &[]).unwrap().run.budget;
+    assert_eq!(["10M", "0.01B", "10_000k", "1e7", "10000000"].map(budget), [Budget::Steps(10_000_000); 5]);
+    assert_eq!(budget("10m"), Budget::Time(std::time::Duration::from_secs(600)));
+}
+
+#[test]
 fn printed_settings_read_back_the_same() {
     for (name, _) in PRESETS {
         let settings = preset(name, &[]);
@@ -80,6 +88,9 @@ fn each_mistake_gets_a_message_that_names_it() {
         ("update.loss=l2", r#""squared" or "huber""#),
         ("run.budget=soon", "run.budget"),
         ("run.budget=-5", "run.budget"),
+        ("run.budget=1.5M5", "run.budget"),
+        ("evaluation.interval=10M", "write m for minutes"),
+        ("boards.max_side=8", "boards.min_side must be at least 4"),
         ("run.budget=0", "above zero"),
         ("run.device=tpu", "run.device"),
         ("checkpoint.interval=5", "checkpoint.interval"),

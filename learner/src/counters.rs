@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
+use snakepit_common::settings::Budget;
 
 const RECENT_GAMES: usize = 256;
 
@@ -18,6 +19,11 @@ pub struct Counters {
 }
 
 impl Counters {
+    /// The share of a budget that is spent.
+    pub fn progress(&self, budget: Budget) -> f64 {
+        budget.progress(self.steps, self.seconds)
+    }
+
     pub fn count_game(&mut self, score: u16) {
         self.episodes += 1;
         self.best_score = self.best_score.max(score);

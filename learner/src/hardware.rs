@@ -2,9 +2,9 @@
 
 use anyhow::{Result, ensure};
 use bytesize::ByteSize;
-use snakepit_common::settings::{DeviceChoice, Settings};
-use snakepit_network::{Backend, Layout, cores};
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use snakepit_common::settings::{DeviceChoice, Precision, Settings};
+use snakepit_network::{Backend, FLAVOUR, Layout, cores};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 use tracing::warn;
 
 use crate::replay::Replay;
@@ -13,6 +13,16 @@ use crate::update::Target;
 /// Learning from a sample costs about as much as this many passes through the network: two for its
 /// target, and one forwards and one back.
 const PASSES_A_SAMPLE: f64 = 4.5;
+
+/// What a process holds before it does any work.
+const PROCESS_BYTES: u64 = if matches!(FLAVOUR.as_bytes(), b"lite") { 5 << 20 } else { 60 << 20 };
+
+/// Whether the learner starts actors of its own.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Actors {
+    Local,
+    Elsewhere,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Hardware {
@@ -24,7 +34,7 @@ pub struct Hardware {
 }
 
 impl Hardware {
-    pub fn choose(settings: &Settings) -> Result<Self> {
+    pub fn choose(settings: &Settings, place: Actors) -> Result<Self> {
         let gpu = Backend::gpu(settings.run.device, settings.run.precision)?;
         if gpu.is_none()
             && settings.run.device == DeviceChoice::Auto
@@ -37,7 +47,24 @@ impl Hardware {
         } else {
             share_cores(settings, cores())
         };
-        let local_actors = if settings.actors.count > 0 { settings.actors.count } else { actors };
+        let wanted = if settings.actors.count > 0 { settings.actors.count } else { actors };
+        let local_actors = if place == Actors::Local { wanted } else { 0 };
+        let unused = [
+            (
+                place == Actors::Elsewhere && settings.actors.count > 0,
+                "actors.count",
+                "only `train` starts actors",
+            ),
+            (
+                gpu.is_none() && settings.run.precision == Precision::Bf16,
+                "run.precision",
+                "a CPU computes in fp32",
+            ),
+            (gpu.is_some() && settings.run.threads > 0, "run.threads", "the updates run on the GPU"),
+        ];
+        for (_, key, reason) in unused.into_iter().filter(|unused| unused.0) {
+            warn!("{key} has no effect: {reason}");
+        }
         let hardware = Self { backend: gpu.unwrap_or(Backend::Cpu { threads }), threads, local_actors };
         hardware.check_memory(settings)?;
         Ok(hardware)
@@ -56,23 +83,30 @@ impl Hardware {
         let sizes = settings.design().sizes();
         // Writing a checkpoint takes two more copies of everything in it.
         let replay = 3 * Replay::bytes(settings) + Target::bytes(settings);
-        let network =
-            ((3 * 5 + self.threads + self.local_actors) * 4 * Layout::new(&settings.design()).size()) as u64;
-        let queue = (2 * sizes.frame as u64 + 16) * settings.actors.games as u64 * settings.actors.lead;
+        let network = ((3 * 5 + self.threads) * 4 * Layout::new(&settings.design()).size()) as u64;
+        let ticks = settings.actors.lead + (settings.update.n_step + settings.view.stack) as u64;
+        let queue = (2 * sizes.frame as u64 + 24) * settings.actors.games as u64 * ticks;
         let batch = (6 * sizes.state * settings.update.batch_size) as u64;
+        // An actor holds three forms of the weights, and each game's way back for a retry.
+        let (explore, board) = (settings.explore, settings.boards.largest(settings.game.grid()));
+        let way_back = settings.boards.stretch(explore.retry_moves, board) as f64 * explore.retry_spread;
+        let game = 2 * sizes.state + 8 * board.area() + 12 * way_back as usize;
+        let actor = PROCESS_BYTES + 10 * Layout::new(&settings.design()).size() as u64;
+        let actors = self.local_actors as u64 * actor
+            + (self.local_actors.min(1) * settings.actors.games * game) as u64;
 
-        let system = System::new_with_specifics(
-            RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
-        )?;
-        let memory = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+        let memory = memory()?;
         let parts = [
             (replay, "replay.capacity"),
             (network, "network.width"),
             (queue, "actors.lead"),
             (batch, "update.batch_size"),
+            (actors, "actors.count or actors.games"),
         ];
-        let (needed, largest) =
-            (parts.iter().map(|part| part.0).sum(), parts.iter().max().map_or("", |part| part.1));
+        let (needed, largest) = (
+            PROCESS_BYTES + parts.iter().map(|part| part.0).sum::<u64>(),
+            parts.iter().max().map_or("", |part| part.1),
+        );
         ensure!(
             needed <= memory,
             "these settings need about {} of memory, and there is {}; lower {largest}",
@@ -81,6 +115,17 @@ impl Hardware {
         );
         Ok(())
     }
+}
+
+/// In bytes, within the limits of this process's control group.
+pub fn memory() -> Result<u64> {
+    let mut system = System::new_with_specifics(
+        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
+    )?;
+    let own = sysinfo::Pid::from_u32(std::process::id());
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, ProcessRefreshKind::nothing());
+    let limits = [system.process(own).and_then(|process| process.cgroup_limits()), system.cgroup_limits()];
+    Ok(limits.into_iter().flatten().map(|limits| limits.total_memory).fold(system.total_memory(), u64::min))
 }
 
 /// A CPU learner's threads, and its actors, in proportion to their work.

@@ -1,6 +1,7 @@
 //! The learner: takes moves from actors, trains the network, and sends weights back.
 
 mod background;
+mod clock;
 mod counters;
 mod dqn;
 mod evaluator;
@@ -19,11 +20,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+pub use hardware::Actors;
 use service::Hub;
 pub use service::{Intake, Listener, MAX_ACTORS};
 use snakepit_proto::metrics::Row;
 use snakepit_proto::{StatusReply, Weights};
-pub use storage::{Run, Summary};
+pub use storage::{Run, Summary, is_part_of_a_run};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
@@ -127,7 +129,8 @@ pub fn rehearse(checkpoint: &[u8]) -> Result<()> {
 
     let Checkpoint { state, mut tensors } = Checkpoint::decode(checkpoint)?;
     let (settings, counters) = (&state.settings, &state.counters);
-    let mut updater = update::Updater::new(settings, hardware::Hardware::choose(settings)?.backend, 0)?;
+    let mut updater =
+        update::Updater::new(settings, hardware::Hardware::choose(settings, Actors::Elsewhere)?.backend, 0)?;
     let mut replay = replay::Replay::new(settings);
     updater.restore(&mut tensors, counters.updates)?;
     replay.restore(&mut tensors, counters.steps)?;

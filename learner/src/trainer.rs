@@ -4,19 +4,20 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use snakepit_common::settings::Settings;
+use snakepit_common::settings::{Budget, Settings};
 use snakepit_game::derive_seed;
 use snakepit_network::archive::Tensors;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
+use crate::clock::Clock;
 use crate::counters::Counters;
-use crate::evaluator::Evaluator;
+use crate::evaluator::{Best, Evaluator};
 use crate::limiter::Limiter;
 use crate::replay::Replay;
-use crate::report::Reporter;
+use crate::report::{GamesPlayed, Reporter};
 use crate::service::{Delivery, Hub};
-use crate::storage::checkpoint::{Checkpoint, State, Writer};
+use crate::storage::checkpoint::{Checkpoint, Identity, State, Writer};
 use crate::storage::{Run, RunFolder, Summary};
 use crate::update::Updater;
 
@@ -25,7 +26,8 @@ const PATIENCE: Duration = Duration::from_millis(50);
 
 pub struct Trainer {
     settings: Settings,
-    preset: Option<String>,
+    identity: Identity,
+    schedule_floor: f64,
     pub hub: Arc<Hub>,
     inbox: mpsc::Receiver<Delivery>,
     replay: Replay,
@@ -37,13 +39,15 @@ pub struct Trainer {
     checkpoints: Writer,
     /// When the last checkpoint was taken, and at which step.
     checkpointed: (Instant, u64),
-    clock: Instant,
+    clock: Clock,
     // Declared last, so that the lock outlasts everything that writes to the folder.
     folder: RunFolder,
 }
 
 impl Trainer {
-    pub fn new(Run { settings, hardware, preset, checkpoint, folder }: Run) -> Result<Self> {
+    pub fn new(
+        Run { settings, hardware, identity, schedule_floor, checkpoint, folder }: Run,
+    ) -> Result<Self> {
         let (settings, is_new, path) = (&settings, checkpoint.is_none(), folder.path().display());
         let stored = checkpoint
             .as_ref()
@@ -60,21 +64,28 @@ impl Trainer {
             info!("resuming {path} at step {}", counters.steps);
         }
 
+        let best = Best::open(folder.best_model(), settings.design(), identity.run)?;
+        let is_over = counters.progress(settings.run.budget) >= 1.0 && best.held.is_some();
+        if !is_over || folder.summary().is_none_or(|summary| summary.steps != counters.steps) {
+            folder.remove_summary()?;
+        }
+
         let (hub, inbox) = Hub::new(settings, counters.steps);
         let mut trainer = Self {
             settings: *settings,
             reporter: Reporter::open(hub.clone(), hardware.backend, folder.path(), counters.steps)?,
+            evaluator: Evaluator::new(settings, best, &counters, GamesPlayed(hub.clone())),
             hub,
             inbox,
             replay,
             updater,
-            preset,
+            identity,
+            schedule_floor,
             limiter: Limiter::new(settings, credit),
-            evaluator: Evaluator::new(settings, folder.best_model()),
             checkpoints: Writer::new(folder.path()),
             checkpointed: (Instant::now(), counters.steps),
             counters,
-            clock: Instant::now(),
+            clock: Clock::start(),
             folder,
         };
         trainer.folder.write_settings(settings)?;
@@ -82,35 +93,33 @@ impl Trainer {
         if is_new {
             trainer.checkpoint_now()?;
         }
-        if trainer.progress() < 1.0 {
-            trainer.folder.remove_summary()?;
-        }
-        trainer.hub.roster.set_position(trainer.counters.steps, trainer.progress());
+        trainer.hub.roster.set_position(trainer.counters.steps, trainer.schedule());
         trainer.publish_weights()?;
-        trainer.report();
+        trainer.report(false);
         Ok(trainer)
     }
 
     /// `None` if `stop` came before the end.
     pub fn run(mut self, stop: CancellationToken) -> Result<Option<Summary>> {
-        self.clock = Instant::now();
+        self.clock = Clock::start();
+        let is_timed = matches!(self.settings.run.budget, Budget::Time(_));
         while !stop.is_cancelled() {
-            if self.limiter.owes_update() && self.replay.can_draw() {
+            let is_spent = self.progress() >= 1.0;
+            if self.limiter.owes_update() && self.replay.can_draw() && !(is_spent && is_timed) {
                 self.update()?;
-            } else if self.progress() < 1.0 {
-                self.take_moves();
+            } else if is_spent {
+                return self.finish(&stop);
             } else {
-                return self.finish(stop);
+                self.take_moves();
             }
-            self.see_to_duties()?;
+            self.see_to_duties(&stop)?;
         }
-        self.evaluator.stop();
-        self.checkpoint_now()?;
-        Ok(None)
+        self.save_at_the_end()?;
+        self.stop_early()
     }
 
     fn update(&mut self) -> Result<()> {
-        let rate = self.settings.update.rate_at(self.progress());
+        let rate = self.settings.update.rate_at(self.schedule());
         self.updater.update(&mut self.replay, rate)?;
         self.limiter.updated();
         self.counters.updates += 1;
@@ -141,26 +150,34 @@ impl Trainer {
     fn take(&mut self, delivery: Delivery) {
         match delivery {
             Delivery::Tick(stream, checked) => {
-                self.replay.insert(stream, &checked.moves);
                 self.counters.steps += checked.moves.steps.len() as u64;
-                checked.scores.into_iter().for_each(|score| self.counters.count_game(score));
-                self.hub.roster.set_position(self.counters.steps, self.progress());
+                self.replay.insert(stream, checked.moves);
+                checked.scores.iter().for_each(|&score| self.counters.count_game(score));
+                if self.settings.run.log_scores && !checked.scores.is_empty() {
+                    self.reporter.history.add_scores(self.counters.steps, checked.scores);
+                }
+                self.hub.roster.set_position(self.counters.steps, self.schedule());
                 self.hub.roster.taken(stream);
             }
             Delivery::Closed(stream, _place) => self.replay.close(stream),
         }
     }
 
-    fn see_to_duties(&mut self) -> Result<()> {
-        let elapsed = std::mem::replace(&mut self.clock, Instant::now()).elapsed();
+    fn see_to_duties(&mut self, stop: &CancellationToken) -> Result<()> {
+        let elapsed = self.clock.lap();
         if !self.hub.roster.is_empty() {
             self.counters.seconds += elapsed.as_secs_f64();
         }
-        if self.reporter.is_due() {
-            self.report();
+        if self.evaluator.has_ended() {
+            self.reporter.evaluated(self.evaluator.collect());
         }
-        if self.evaluator.is_due(self.counters.updates) {
-            self.evaluator.start(self.updater.average()?, &self.counters);
+        if self.progress() < 1.0 && self.evaluator.is_due(&self.counters, self.checkpointed.1) {
+            self.reporter.evaluated(self.evaluator.finish(stop));
+            self.report(true);
+            self.evaluator.start(self.updater.average()?, &self.counters, self.progress());
+        }
+        if self.reporter.is_due() {
+            self.report(false);
         }
         if self.checkpoint_is_due() {
             let checkpoint = self.checkpoint()?;
@@ -169,33 +186,62 @@ impl Trainer {
         Ok(())
     }
 
-    fn finish(mut self, stop: CancellationToken) -> Result<Option<Summary>> {
-        self.hub.finished.cancel();
-        let Counters { steps, updates, episodes, seconds, .. } = self.counters;
-        if let Some(summary) = self
-            .folder
-            .summary()
-            .filter(|summary| summary.steps == steps && self.folder.best_model().exists())
-        {
-            info!("this run is finished; a larger --time or --steps extends it");
-            return Ok(Some(summary));
-        }
-        if updates == 0 {
-            warn!("the budget ran out before the first update, within replay.warmup_steps");
-        }
+    fn save_at_the_end(&mut self) -> Result<()> {
+        self.reporter.evaluated(self.evaluator.abandon());
         self.checkpoint_now()?;
-        self.report();
-        let Some(result) = self.evaluator.conclude(self.updater.average()?, steps, stop)? else {
-            return Ok(None);
-        };
-        let steps_per_second = steps as f64 / seconds.max(1e-3);
-        let summary = Summary { steps, updates, episodes, seconds, steps_per_second, result };
-        self.folder.write_summary(&summary)?;
-        Ok(Some(summary))
+        if self.counters.steps > 0 {
+            self.report(true);
+        }
+        Ok(())
+    }
+
+    /// Leaves the best model as good as the checkpoint.
+    fn stop_early(mut self) -> Result<Option<Summary>> {
+        if self.counters.updates > 0 && self.folder.summary().is_none() {
+            let steps = self.counters.steps;
+            let score = self.evaluator.choose_at_stop(self.updater.average()?, steps)?;
+            self.reporter.evaluated(score.map(|score| (steps, score)));
+        }
+        Ok(None)
+    }
+
+    fn finish(mut self, stop: &CancellationToken) -> Result<Option<Summary>> {
+        let Counters { steps, updates, episodes, seconds, .. } = self.counters;
+        if self.folder.summary().is_some() {
+            info!("this run is finished; a larger --time or --steps extends it");
+        } else {
+            if updates == 0 {
+                warn!("the budget ran out before the first update, within replay.warmup_steps");
+            }
+            self.reporter.evaluated(self.evaluator.finish(stop));
+            self.save_at_the_end()?;
+            let Some((last, scored)) = self.evaluator.conclude(self.updater.average()?, steps, stop)? else {
+                return self.stop_early();
+            };
+            self.reporter.concluded(scored);
+            self.reporter.evaluated(Some((steps, last)));
+            self.reporter.history.close();
+            let steps_per_second = steps as f64 / seconds.max(1e-3);
+            self.folder.write_summary(&Summary {
+                steps,
+                updates,
+                episodes,
+                seconds,
+                steps_per_second,
+                result: scored.1,
+            })?;
+        }
+        self.hub.finished.cancel();
+        self.report(false);
+        Ok(self.folder.summary())
     }
 
     fn progress(&self) -> f64 {
-        self.settings.run.budget.progress(self.counters.steps, self.counters.seconds)
+        self.counters.progress(self.settings.run.budget)
+    }
+
+    fn schedule(&self) -> f64 {
+        self.progress().max(self.schedule_floor)
     }
 
     fn publish_weights(&self) -> Result<()> {
@@ -203,8 +249,8 @@ impl Trainer {
         Ok(())
     }
 
-    fn report(&mut self) {
-        self.reporter.report(&self.counters, self.updater.take_figures(), self.evaluator.latest);
+    fn report(&mut self, holds: bool) {
+        self.reporter.report(&self.counters, self.schedule(), self.updater.take_figures(), holds);
     }
 
     fn checkpoint_is_due(&self) -> bool {
@@ -218,7 +264,8 @@ impl Trainer {
         self.checkpointed = (Instant::now(), self.counters.steps);
         let state = State {
             settings: self.settings,
-            preset: self.preset.clone(),
+            identity: self.identity.clone(),
+            schedule_floor: self.schedule_floor,
             counters: self.counters.clone(),
             limiter_credit: self.limiter.credit,
         };

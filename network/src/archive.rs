@@ -2,13 +2,16 @@
 //! a version, a JSON description and a checksum.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Serialize, de::DeserializeOwned};
+
+/// The metadata lies within so many bytes.
+const START: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
@@ -16,9 +19,13 @@ pub struct Format {
     pub version: u32,
 }
 
-/// The one failure to read that does not mean damage.
+/// Whether a failure to read is the file's own fault, so that doing without it loses nothing.
+pub fn is_damage(error: &anyhow::Error) -> bool {
+    !error.is::<NewerFormat>() && !error.is::<std::io::Error>()
+}
+
 #[derive(Debug)]
-pub struct NewerFormat(u32);
+struct NewerFormat(u32);
 
 impl std::fmt::Display for NewerFormat {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -43,6 +50,10 @@ impl Element for f32 {
     fn is_sound(self) -> bool {
         self.is_finite()
     }
+}
+
+impl Element for u64 {
+    const DTYPE: Dtype = Dtype::U64;
 }
 
 impl Element for i32 {
@@ -87,6 +98,9 @@ impl Tensors {
 }
 
 impl Format {
+    pub const MODEL: Self = Self { name: "snakepit-model", version: 2 };
+    pub const CHECKPOINT: Self = Self { name: "snakepit-checkpoint", version: 2 };
+
     pub fn encode(self, about: &impl Serialize, tensors: &Tensors) -> Result<Vec<u8>> {
         let (about, mut views) = (serde_json::to_string(about)?, BTreeMap::new());
         for (name, tensor) in &tensors.0 {
@@ -103,6 +117,7 @@ impl Format {
 
     pub fn decode<T: DeserializeOwned>(self, bytes: &[u8]) -> Result<(T, Tensors)> {
         const DAMAGED: &str = "it is truncated or damaged";
+        ensure!(self.is_start_of(bytes), "it is not a {} file, or is truncated", self.name);
         let (_, header) = SafeTensors::read_metadata(bytes).context(DAMAGED)?;
         let metadata = |key| header.metadata().as_ref().and_then(|map| map.get(key)).context(DAMAGED);
         ensure!(metadata("format")? == self.name, "it is not a {} file", self.name);
@@ -123,17 +138,34 @@ impl Format {
         Ok((serde_json::from_str(metadata("about")?)?, Tensors(tensors)))
     }
 
-    /// Reads a file's bytes, unless its start shows it to be something else, of whatever size.
-    pub fn read(self, path: &Path) -> Result<Vec<u8>> {
-        let mut file = std::fs::File::open(path)?;
-        let mut bytes = Vec::new();
-        Read::by_ref(&mut file).take(1 << 16).read_to_end(&mut bytes)?;
-        if !String::from_utf8_lossy(&bytes).contains(self.name) {
-            bail!("it is not a {} file, or is truncated", self.name);
-        }
-        file.read_to_end(&mut bytes)?;
-        Ok(bytes)
+    /// Goes by the first bytes of a file.
+    pub fn is_start_of(self, bytes: &[u8]) -> bool {
+        String::from_utf8_lossy(&bytes[..bytes.len().min(START)])
+            .contains(&format!(r#""format":"{}""#, self.name))
     }
+}
+
+/// Reads a file's bytes, or only its start if that shows it to be something else, of whatever size.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let (mut file, mut bytes) = read_start(path)?;
+    if has_archive_start(&bytes) {
+        file.read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
+}
+
+pub fn is_archive(path: &Path) -> bool {
+    path.is_file() && read_start(path).is_ok_and(|(_, bytes)| has_archive_start(&bytes))
+}
+
+fn has_archive_start(bytes: &[u8]) -> bool {
+    [Format::MODEL, Format::CHECKPOINT].iter().any(|format| format.is_start_of(bytes))
+}
+
+fn read_start(path: &Path) -> std::io::Result<(std::fs::File, Vec<u8>)> {
+    let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+    Read::by_ref(&mut file).take(START as u64).read_to_end(&mut bytes)?;
+    Ok((file, bytes))
 }
 
 fn checksum(about: &str, views: &BTreeMap<&str, TensorView>) -> String {
@@ -151,5 +183,9 @@ pub fn replace_file(path: &Path, bytes: &[u8], keep_old_as: Option<&Path>) -> Re
         fs_err::rename(path, old)?;
     }
     fs_err::rename(&partial, path)?;
-    Ok(fs_err::File::open(std::path::absolute(path)?.with_file_name(""))?.sync_all()?)
+    match fs_err::File::open(std::path::absolute(path)?.with_file_name(""))?.sync_all() {
+        // Some network file systems cannot sync a folder, and need not: their server has the rename.
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => Ok(()),
+        synced => Ok(synced?),
+    }
 }

@@ -7,13 +7,12 @@ use serde::{Deserialize, Serialize};
 use snakepit_common::settings::Design;
 
 use crate::Layout;
-use crate::archive::{Format, Tensors, replace_file};
+use crate::archive::{self, Format, Tensors, replace_file};
 use crate::evaluation::Score;
 
-/// The name of a run folder's best model.
+/// The names of a run folder's best model, and of its newest checkpoint.
 pub const BEST: &str = "best.safetensors";
-
-const FORMAT: Format = Format { name: "snakepit-model", version: 2 };
+pub const CHECKPOINT: &str = "checkpoint.safetensors";
 
 #[derive(Clone)]
 pub struct Model {
@@ -24,22 +23,49 @@ pub struct Model {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct About {
     pub design: Design,
+    /// Tells its run from others. Format 1 has none.
+    pub run: Option<u32>,
     /// How long it had trained.
     pub steps: u64,
-    /// On the games that chose it, so a little flattering.
-    pub selection: Score,
+    /// On the games that chose it, if any did, so a little flattering.
+    pub selection: Option<Score>,
+}
+
+/// As much of a checkpoint's description as a model needs.
+#[derive(Deserialize)]
+struct Checkpointed {
+    settings: Design,
+    run: Option<u32>,
+    counters: Trained,
+}
+
+#[derive(Deserialize)]
+struct Trained {
+    steps: u64,
 }
 
 impl Model {
-    /// `path` is a model file, or a run folder.
+    /// `path` is a model file or a checkpoint. A run folder stands for its best model, or for its
+    /// checkpoint until there is one.
     pub fn load(path: &Path) -> Result<Self> {
-        let path = if path.is_dir() { path.join(BEST) } else { path.into() };
-        let model = FORMAT.read(&path).and_then(|bytes| Self::decode(&bytes));
+        let own = [BEST, CHECKPOINT].map(|name| path.join(name)).into_iter().find(|file| file.exists());
+        let path = if path.is_dir() { own.unwrap_or(path.join(BEST)) } else { path.into() };
+        let model = archive::read(&path).and_then(|bytes| Self::decode(&bytes));
         model.with_context(|| format!("cannot open the model {}", path.display()))
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        let (about, mut tensors) = FORMAT.decode::<About>(bytes)?;
+        if Format::CHECKPOINT.is_start_of(bytes) {
+            let (Checkpointed { settings: design, run, counters }, mut tensors) =
+                Format::CHECKPOINT.decode(bytes)?;
+            design.check()?;
+            let parameters = tensors.take("average", &[Layout::new(&design).size()])?;
+            return Ok(Self {
+                about: About { design, run, steps: counters.steps, selection: None },
+                parameters,
+            });
+        }
+        let (about, mut tensors) = Format::MODEL.decode::<About>(bytes)?;
         about.design.check()?;
         let mut parameters = Vec::new();
         for parameter in Layout::new(&about.design).parameters {
@@ -53,6 +79,6 @@ impl Model {
         for parameter in Layout::new(&self.about.design).parameters {
             tensors.insert(&parameter.name, &parameter.shape, &self.parameters[parameter.range]);
         }
-        replace_file(path, &FORMAT.encode(&self.about, &tensors)?, None)
+        replace_file(path, &Format::MODEL.encode(&self.about, &tensors)?, None)
     }
 }

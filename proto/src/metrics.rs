@@ -74,8 +74,10 @@ columns! {
     mean_q: Option<f64>, Gauge, "Mean Q-value of the latest updates";
     epsilon: f64, Gauge, "Mean epsilon over the games in flight";
     learning_rate: f64, Gauge, "Adam's rate";
-    eval_mean_score: Option<f64>, Gauge, "Mean score of the latest greedy evaluation";
-    eval_win_rate: Option<f64>, Gauge, "Win rate of the latest greedy evaluation";
+    eval_mean_score: Option<f64>, Gauge, "Mean score in a greedy evaluation";
+    eval_win_rate: Option<f64>, Gauge, "Win rate in that evaluation";
+    result_mean_score: Option<f64>, Gauge, "Mean score of a finished run's model, on fresh games";
+    result_win_rate: Option<f64>, Gauge, "Win rate on those games";
     actors: u64, Gauge, "Connected actors";
 }
 
@@ -99,6 +101,19 @@ impl From<&StatusReply> for Row {
             eval_mean_score: status.eval_mean_score,
             eval_win_rate: status.eval_win_rate,
             actors: status.actors.len() as u64,
+            ..Self::default()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_has_every_column() {
+        let page = include_str!("../../docs/metrics.md");
+        for column in super::COLUMNS {
+            let row = format!("| `{}` | {} |", column.name, column.help);
+            assert!(page.contains(&row), "docs/metrics.md lacks {row}");
         }
     }
 }

@@ -2,18 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::io::{BufWriter, Write};
-use std::path::Path;
 
 use anyhow::Result;
 use indicatif::ProgressBar;
 use serde::Serialize;
 use snakepit_game::{End, Rules, Transcript};
 use snakepit_network::cores;
-use snakepit_network::evaluation::{Evaluation, Score};
+use snakepit_network::evaluation::{Evaluation, Score, Tally};
 use snakepit_network::model::Model;
 
 use crate::progress::style;
+use crate::transcripts::Transcripts;
 use crate::words::percent;
 
 /// Standard deviations in a 95% interval.
@@ -37,7 +36,7 @@ pub struct Report {
     histogram: Vec<usize>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 struct Ends {
     won: usize,
     wall: usize,
@@ -51,63 +50,84 @@ pub fn evaluate(
     model: &Model,
     games: usize,
     seed: u64,
-    transcripts: Option<&Path>,
+    mut transcripts: Option<Transcripts>,
     bar: &ProgressBar,
 ) -> Result<Report> {
-    let mut file = transcripts.map(fs_err::File::create).transpose()?.map(BufWriter::new);
     bar.set_style(style("{bar:32.green/dim} {human_pos} of {human_len} games, {eta} left"));
     bar.set_length(games as u64);
 
-    let (mut results, mut win_moves, mut early) = (Vec::new(), Vec::new(), BTreeMap::new());
+    let design = &model.about.design;
+    let (mut results, mut early) = (Results::new(&design.game), BTreeMap::new());
     let take = |number, game: Transcript| -> Result<()> {
         early.insert(number, game);
-        while let Some(game) = early.remove(&results.len()) {
-            results.push((game.score, game.end));
-            win_moves.extend((game.end == End::Won).then_some(game.moves.len()));
-            file.iter_mut().try_for_each(|file| writeln!(file, "{}", serde_json::json!(game)))?;
+        while let Some(game) = early.remove(&results.tally.games) {
+            transcripts.iter_mut().try_for_each(|file| file.write(results.tally.games, games, &game))?;
+            results.add(&game);
         }
         bar.inc(1);
         Ok(())
     };
-    let design = &model.about.design;
-    let evaluation = Evaluation { design, games, seed, threads: cores(), cancelled: &|| false };
+    let evaluation = Evaluation { design, games, seed, threads: cores(), goes_on: &|_, _| true };
     evaluation.play(&model.parameters, take)?;
     bar.finish_and_clear();
-    file.iter_mut().try_for_each(Write::flush)?;
-    Ok(Report::new(&results, &win_moves, &design.game, seed))
+    Ok(results.report(seed))
 }
 
-impl Report {
-    fn new(games: &[(usize, End)], win_moves: &[usize], rules: &Rules, seed: u64) -> Self {
-        let (score, count) = (Score::of(games), games.len() as f64);
-        let (full_score, quick_wins) =
-            (rules.full_score(), win_moves.iter().filter(|&&moves| moves <= QUICK_WIN_MOVES));
-        let squares: f64 = games.iter().map(|game| (game.0 as f64 - score.mean_score).powi(2)).sum();
-        let margin = Z * (squares / (count - 1.0).max(1.0) / count).sqrt();
-        let ended = |end| games.iter().filter(|game| game.1 == end).count();
-        let mut histogram = vec![0; full_score + 1];
-        games.iter().for_each(|game| histogram[game.0] += 1);
-        Self {
+struct Results {
+    rules: Rules,
+    tally: Tally,
+    ends: Ends,
+    histogram: Vec<usize>,
+    win_moves: usize,
+    quick_wins: usize,
+}
+
+impl Results {
+    fn new(rules: &Rules) -> Self {
+        let (tally, histogram) = (Tally::new(rules), vec![0; rules.full_score() + 1]);
+        Self { rules: *rules, tally, ends: Ends::default(), histogram, win_moves: 0, quick_wins: 0 }
+    }
+
+    fn add(&mut self, game: &Transcript) {
+        self.tally.add(game);
+        self.histogram[game.score] += 1;
+        match game.end {
+            End::Wall => self.ends.wall += 1,
+            End::Body => self.ends.body += 1,
+            End::Starved => self.ends.starved += 1,
+            End::Won => {
+                self.ends.won += 1;
+                self.win_moves += game.moves.len();
+                self.quick_wins += usize::from(game.moves.len() <= QUICK_WIN_MOVES);
+            }
+        }
+    }
+
+    fn report(self, seed: u64) -> Report {
+        let Self { rules, tally, ends, histogram, win_moves, quick_wins } = self;
+        let (score, count) = (tally.score(), tally.games as f64);
+        let squares = histogram
+            .iter()
+            .zip(0..)
+            .map(|(&games, at)| games as f64 * (f64::from(at) - score.mean_score).powi(2));
+        let margin = Z * (squares.sum::<f64>() / (count - 1.0).max(1.0) / count).sqrt();
+        Report {
             score,
             board: rules.grid().to_string(),
             seed,
             mean_score_interval: [-margin, margin]
-                .map(|off| (score.mean_score + off).clamp(0.0, full_score as f64)),
+                .map(|off| (score.mean_score + off).clamp(0.0, rules.full_score() as f64)),
             win_rate_interval: wilson_interval(score.win_rate, count),
-            moves_per_win: (!win_moves.is_empty())
-                .then(|| win_moves.iter().sum::<usize>() as f64 / win_moves.len() as f64),
+            moves_per_win: (ends.won > 0).then(|| win_moves as f64 / ends.won as f64),
             win_rate_within_1200_moves: (rules.grid() == Rules::STANDARD.grid())
-                .then(|| quick_wins.count() as f64 / count),
-            ends: Ends {
-                won: ended(End::Won),
-                wall: ended(End::Wall),
-                body: ended(End::Body),
-                starved: ended(End::Starved),
-            },
+                .then(|| quick_wins as f64 / count),
+            ends,
             histogram,
         }
     }
+}
 
+impl Report {
     /// About ten bands of scores, and the wins on a row of their own.
     fn write_histogram(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let full = self.histogram.len() - 1;
@@ -164,8 +184,15 @@ mod tests {
 
     #[test]
     fn the_report_matches_hand_computed_figures() {
-        let games = [(14, End::Won), (14, End::Won), (2, End::Wall), (10, End::Starved)];
-        let report_on = |rules| serde_json::json!(Report::new(&games, &[100, 1300], &rules, 0));
+        let games = [(14, 100, End::Won), (14, 1300, End::Won), (2, 9, End::Wall), (10, 9, End::Starved)];
+        let report_on = |rules: Rules| {
+            let mut results = Results::new(&rules);
+            for (score, moves, end) in games {
+                let (snake, apples, moves) = (Vec::new(), Vec::new(), "R".repeat(moves));
+                results.add(&Transcript { width: 4, height: 4, snake, apples, moves, score, end });
+            }
+            serde_json::json!(results.report(0))
+        };
         let report = report_on(Rules { width: 4, height: 4, ..Rules::STANDARD });
         assert_eq!(report["mean_score"], 10.0);
         assert_eq!(report["moves_per_win"], 700.0);

@@ -7,5 +7,6 @@ pub mod progress;
 pub mod record;
 mod showing;
 pub mod status;
+pub mod transcripts;
 pub mod watch;
 mod words;

@@ -13,7 +13,7 @@ use crate::words::{count, or_dash, percent, time};
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
 const BAR_STEPS: f64 = 1000.0;
 
-/// Draws on `bar`, or logs if that is hidden, until the budget is spent. `waiting_for` says what
+/// Draws on `bar`, or logs if that is hidden, until the run is finished. `waiting_for` says what
 /// actors have to do.
 pub async fn show(
     bar: &ProgressBar,
@@ -27,12 +27,15 @@ pub async fn show(
     let mut logged = Instant::now();
     loop {
         let status = statuses.borrow_and_update().clone();
-        if status.progress >= 1.0 {
+        if status.phase == "finished" {
             bar.finish_and_clear();
             return;
         }
-        let doing =
-            if status.actors.is_empty() { format!("waiting for {waiting_for}") } else { activity(&status) };
+        let doing = if status.phase == "waiting for actors" {
+            format!("waiting for {waiting_for}")
+        } else {
+            activity(&status)
+        };
         if !bar.is_hidden() {
             bar.set_position((status.progress * BAR_STEPS) as u64);
             bar.set_message(format!(
@@ -55,9 +58,16 @@ pub(crate) fn style(template: &str) -> ProgressStyle {
 }
 
 pub(crate) fn activity(status: &StatusReply) -> String {
-    let actors = status.actors.len();
+    let (actors, played, games) = (status.actors.len(), status.eval_games_played, status.eval_games);
+    let evaluating = if games > 0 { format!("; evaluated {played} of {games} games") } else { String::new() };
+    if actors == 0 || status.progress >= 1.0 {
+        return format!("{}{evaluating}", status.phase);
+    }
     let plural = if actors == 1 { "" } else { "s" };
-    format!("{} with {actors} actor{plural}; the bottleneck is the {}", status.phase, status.bottleneck)
+    format!(
+        "{} with {actors} actor{plural}; the bottleneck is the {}{evaluating}",
+        status.phase, status.bottleneck
+    )
 }
 
 /// Two lines.
@@ -77,7 +87,7 @@ pub(crate) fn figures(status: &StatusReply) -> String {
 }
 
 fn log(status: &StatusReply, doing: &str) {
-    if status.actors.is_empty() {
+    if status.actors.is_empty() || status.progress >= 1.0 {
         return info!("{doing}");
     }
     let rounded = |number: f64| (number * 1000.0).round() / 1000.0;
@@ -91,6 +101,7 @@ fn log(status: &StatusReply, doing: &str) {
         mean_score = status.mean_score.map(rounded),
         best_score = status.best_score,
         win_rate = status.win_rate.map(rounded),
+        eval_games_left = (status.eval_games > 0).then(|| status.eval_games - status.eval_games_played),
         bottleneck = %status.bottleneck,
         "{}",
         status.phase

@@ -1,8 +1,7 @@
 //! Writes one of a model's games as a GIF.
 
 use std::collections::HashMap;
-use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::io::Write;
 
 use anyhow::Result;
 use snakepit_game::{Board, Cell};
@@ -20,15 +19,14 @@ const UNCHANGED: u8 = 255;
 const MAX_FRAMES_A_SECOND: u32 = 50;
 
 /// `speed` is in moves a second. Returns a line about the game.
-pub fn record(model: &Model, out: &Path, seed: u64, speed: u32, show_view: bool) -> Result<String> {
+pub fn record(model: &Model, out: impl Write, seed: u64, speed: u32, show_view: bool) -> Result<String> {
     let grid = model.about.design.game.grid();
     let cell = BOARD_PIXELS / grid.width.max(grid.height);
     let (board_width, board_height) = (cell * grid.width, cell * grid.height);
     let view_width = if show_view { board_height + MARGIN } else { 0 };
     let mut canvas = Canvas::new(board_width + view_width + 2 * MARGIN, board_height + 2 * MARGIN);
 
-    let file = BufWriter::new(fs_err::File::create(out)?);
-    let mut gif = gif::Encoder::new(file, canvas.width as u16, canvas.height as u16, &palette().concat())?;
+    let mut gif = gif::Encoder::new(out, canvas.width as u16, canvas.height as u16, &palette().concat())?;
     gif.set_repeat(gif::Repeat::Infinite)?;
     let moves_a_frame = speed.div_ceil(MAX_FRAMES_A_SECOND);
     let mut showing = Showing::new(&model.about.design, &model.parameters, seed);

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use crossterm::event::{self, Event, KeyCode, KeyModifiers};
-use crossterm::style::{Color, Colors, Print, ResetColor, SetColors};
+use crossterm::style::{Color, Colored, Colors, Print, ResetColor, SetColors};
 use crossterm::terminal::{self, Clear, ClearType};
 use crossterm::{cursor, execute, queue};
-use snakepit_game::Cell;
+use snakepit_game::{Board, Cell, Direction};
 use snakepit_network::{best_action, model::Model};
 
 use crate::colours::{self, Rgb};
@@ -60,7 +60,8 @@ fn draw(model: &Model, showing: &Showing, pace: &str) -> Result<()> {
     let (board, mut out) = (showing.game().board(), Vec::new());
     let grid = board.grid();
     // A cell is two characters wide, or half a character high on a board too tall for that.
-    let is_roomy = terminal::size()?.1 as usize >= grid.height + 5;
+    let has_colour = !Colored::ansi_color_disabled();
+    let is_roomy = !has_colour || terminal::size()?.1 as usize >= grid.height + 5;
     let colour = |x: usize, y: usize| {
         let cell = Cell(x as i16, y as i16);
         rgb(if grid.contains(cell) { colours::of_cell(board, cell) } else { colours::BACKGROUND })
@@ -73,7 +74,11 @@ fn draw(model: &Model, showing: &Showing, pace: &str) -> Result<()> {
     for y in (0..grid.height).step_by(if is_roomy { 1 } else { 2 }) {
         for x in 0..grid.width {
             let (below, text) = if is_roomy { (y, "██") } else { (y + 1, "▀") };
-            queue!(out, SetColors(Colors::new(colour(x, y), colour(x, below))), Print(text))?;
+            if has_colour {
+                queue!(out, SetColors(Colors::new(colour(x, y), colour(x, below))), Print(text))?;
+            } else {
+                queue!(out, Print(glyph(board, Cell(x as i16, y as i16))), Print(' '))?;
+            }
         }
         end_line(&mut out)?;
     }
@@ -88,6 +93,16 @@ fn draw(model: &Model, showing: &Showing, pace: &str) -> Result<()> {
     queue!(out, Clear(ClearType::FromCursorDown))?;
     stdout().write_all(&out)?;
     Ok(stdout().flush()?)
+}
+
+/// For a terminal without colour. The body's cells point towards the head.
+fn glyph(board: &Board, cell: Cell) -> char {
+    let leads = |direction: &Direction| board.moves_left(cell.step(*direction)) == board.moves_left(cell) + 1;
+    match board.moves_left(cell) {
+        0 if cell == board.apple() => '*',
+        0 => '.',
+        _ => Direction::ALL.into_iter().find(leads).map_or('@', |way| ['^', '>', 'v', '<'][way as usize]),
+    }
 }
 
 fn rgb([r, g, b]: Rgb) -> Color {
@@ -109,5 +124,22 @@ impl Drop for Screen {
     fn drop(&mut self) {
         let _ = execute!(stdout(), cursor::Show, terminal::EnableLineWrap, terminal::LeaveAlternateScreen);
         let _ = terminal::disable_raw_mode();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use snakepit_game::Grid;
+
+    use super::*;
+
+    #[test]
+    fn a_board_is_readable_without_colour() {
+        let snake = [Cell(0, 0), Cell(1, 0), Cell(1, 1), Cell(0, 1)];
+        let board = Board::new(Grid { width: 4, height: 4 }, &snake, Cell(3, 1), 0).unwrap();
+        assert_eq!(
+            board.grid().cells().take(8).map(|cell| glyph(&board, cell)).collect::<String>(),
+            "@<..>^.*"
+        );
     }
 }

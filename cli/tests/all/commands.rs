@@ -30,7 +30,11 @@ fn mistakes_are_refused_before_any_work() {
         ("actor --learner nowhere", "HOST:PORT"),
         ("eval notes.txt", "not a snakepit-model file"),
         ("eval .", "best.safetensors"),
-        (&format!("eval {FIXTURE}/checkpoint.safetensors"), "not a snakepit-model file"),
+        (&format!("eval {FIXTURE} --board 6x6"), "only view.kind = \"local\" plays any size"),
+        (&format!("eval {FIXTURE} --board 33x4"), "from 4x4 to 32x32"),
+        ("train --time 10M", "write m for minutes"),
+        ("train --preset pixels --set boards.min_side=6 --set boards.max_side=8", "cannot be used"),
+        ("train --actors 256 --set network.width=4096 --set network.depth=16", "lower actors.count"),
         (
             &format!("export {FIXTURE} --out missing/policy.pt"),
             if cfg!(feature = "torch") { "cannot write" } else { "this is the lite flavour" },
@@ -71,4 +75,26 @@ fn the_log_can_be_json_and_two_runs_get_two_dashboards() {
         lines.last().unwrap()["actors"],
         lines.iter().filter(|line| line.to_string().contains("joined")).count()
     );
+}
+
+#[test]
+fn a_setting_that_a_command_cannot_use_is_reported() {
+    let scratch = Scratch::new();
+    let mut eval =
+        scratch.start_in_shell("export SNAKEPIT_GAME_WIDTH=8", &format!("eval {FIXTURE} --games 1"));
+    eval.succeed();
+    assert!(eval.log().contains("SNAKEPIT_GAME_WIDTH has no effect"));
+    let (learner, _) = scratch.learner("--set actors.count=3 --set run.precision=bf16");
+    assert!(
+        ["actors.count", "run.precision"]
+            .iter()
+            .all(|key| learner.log().contains(&format!("{key} has no effect")))
+    );
+}
+
+#[test]
+fn another_libtorch_on_the_library_path_is_not_used() {
+    let scratch = Scratch::new();
+    std::fs::write(scratch.path("libtorch_cpu.so"), "not a library").unwrap();
+    scratch.start_in_shell("export LD_LIBRARY_PATH=$PWD", "config").succeed();
 }

@@ -1,13 +1,16 @@
 //! Starts the binary in a scratch folder, and waits for things to happen.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+use snakepit_network::model::Model;
 use tempfile::{NamedTempFile, TempDir};
 
+const BINARY: &str = env!("CARGO_BIN_EXE_snakepit");
 pub const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/format-1");
 
 /// A run that is light enough for many to share two cores.
@@ -48,13 +51,35 @@ impl Scratch {
         serde_json::Deserializer::from_str(&self.read(name)).into_iter().map(Result::unwrap).collect()
     }
 
+    /// Each file's name and bytes.
+    pub fn contents(&self, folder: &str) -> BTreeMap<PathBuf, Vec<u8>> {
+        let paths = std::fs::read_dir(self.path(folder)).unwrap().map(|entry| entry.unwrap().path());
+        paths.map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
+    }
+
+    pub fn model(&self, name: &str) -> Model {
+        Model::load(&self.path(name)).unwrap()
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        self.prepare(Command::new(BINARY), arguments)
+    }
+
     /// With an empty environment: the binary must need none.
-    pub fn start(&self, arguments: &str) -> Process {
-        let [out, log] = [(); 2].map(|()| NamedTempFile::new().unwrap());
-        let mut command = Command::new(env!("CARGO_BIN_EXE_snakepit"));
+    fn prepare(&self, mut command: Command, arguments: &str) -> Command {
         command.args(arguments.split_whitespace()).current_dir(&self.0).env_clear().stdin(Stdio::null());
-        let child = command.stdout(out.reopen().unwrap()).stderr(log.reopen().unwrap()).spawn().unwrap();
-        Process { child, out, log }
+        command
+    }
+
+    pub fn start(&self, arguments: &str) -> Process {
+        Process::start(self.command(arguments))
+    }
+
+    /// A shell runs `setup`, and then becomes the binary.
+    pub fn start_in_shell(&self, setup: &str, arguments: &str) -> Process {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &format!(r#"{setup}; exec "$@""#), "sh", BINARY]);
+        Process::start(self.prepare(shell, arguments))
     }
 
     /// Returns standard output.
@@ -92,6 +117,12 @@ pub struct Process {
 }
 
 impl Process {
+    fn start(mut command: Command) -> Self {
+        let [out, log] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        let child = command.stdout(out.reopen().unwrap()).stderr(log.reopen().unwrap()).spawn().unwrap();
+        Self { child, out, log }
+    }
+
     pub fn log(&self) -> String {
         std::fs::read_to_string(&self.log).unwrap()
     }

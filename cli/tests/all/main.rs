@@ -5,5 +5,8 @@ mod bad_actors;
 mod commands;
 mod faults;
 mod harness;
+mod lifetime;
+mod outputs;
 mod resume;
+mod stopping;
 mod training;

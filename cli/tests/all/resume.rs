@@ -111,3 +111,71 @@ fn a_stored_run_of_each_format_plays_as_it_did_and_resumes() {
         assert!(stored.lines().all(is_kept), "{settings}");
     }
 }
+
+#[test]
+fn a_budget_below_what_is_spent_rewrites_nothing() {
+    let scratch = Scratch::new();
+    let stored = || {
+        let mut files = scratch.contents("run");
+        files.retain(|path, _| !path.to_string_lossy().contains("tfevents"));
+        files
+    };
+    let (printed, before) = (scratch.run(&format!("train {TINY} --steps 3000")), stored());
+    assert!(scratch.run(&format!("train {TINY} --steps 1000")) == printed && stored() == before);
+
+    let mut train = scratch.start(&format!("train {TINY} --time 1h"));
+    train.wait_for_log("joined");
+    train.signal(Signal::INT);
+    train.succeed();
+    let before = stored();
+    scratch.refuses(&format!("train {TINY} --steps 1000"), "already spent");
+    assert!(stored() == before && !scratch.path("run/summary.json").exists());
+}
+
+#[test]
+fn an_extension_keeps_the_rate_low_and_a_better_model() {
+    let scratch = Scratch::new();
+    scratch.run(&format!(
+        "train {TINY} --steps 300k --set update.final_rate_share=0.2 --set evaluation.steps=20000"
+    ));
+    let (model, rows) = (scratch.model("run"), scratch.json_lines("run/metrics.jsonl").len());
+    // Ruinous even at the lowest rate that the schedule allows.
+    scratch.run(&format!(
+        "train {TINY} --steps 700k --set update.learning_rate=0.1 --set update.weight_decay=1"
+    ));
+    let later = &scratch.json_lines("run/metrics.jsonl")[rows..];
+    assert!(later.iter().all(|row| number(&row["learning_rate"]) < 0.1 * 0.4001), "{later:?}");
+    let [before, after] = [model, scratch.model("run")].map(|model| model.about.selection.unwrap());
+    assert!(after.mean_score > before.mean_score - 0.5, "{before:?}, then {after:?}");
+}
+
+#[test]
+fn a_best_model_that_is_missing_damaged_or_anothers_is_made_again() {
+    let scratch = Scratch::new();
+    scratch.run(&format!("train {} --steps 2000", TINY.replace("--run-dir run", "--run-dir other")));
+    scratch.run(&format!("train {TINY} --steps 2000"));
+    let (path, run) = (scratch.path("run/best.safetensors"), scratch.model("run").about.run);
+    let [twin, stranger] =
+        [scratch.path("other/best.safetensors"), format!("{FIXTURE}/best.safetensors").into()]
+            .map(|path| fs::read(path).unwrap());
+    for (bytes, aside) in [(&twin[..], "foreign"), (&stranger, "foreign.foreign"), (&twin[..999], "damaged")]
+    {
+        fs::write(&path, bytes).unwrap();
+        scratch.run(&format!("train {TINY}"));
+        assert_eq!(scratch.model("run/best.safetensors").about.run, run);
+        assert!(fs::read(path.with_added_extension(aside)).unwrap() == bytes);
+    }
+    fs::remove_file(&path).unwrap();
+    scratch.run("eval run --games 1");
+    scratch.run(&format!("train {TINY}"));
+    assert!(path.exists());
+}
+
+#[test]
+fn settings_left_in_a_new_runs_folder_take_effect() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("run")).unwrap();
+    fs::write(scratch.path("run/config.toml"), "run.budget = '2k'").unwrap();
+    scratch.run(&format!("train {TINY}"));
+    assert_eq!(steps(&scratch), 2048.0);
+}

@@ -20,9 +20,14 @@ fn train_learns_a_small_board_within_a_step_budget() {
 
 #[test]
 fn every_preset_trains_and_its_model_evaluates() {
-    for (preset, batch) in
-        [("quick", 64), ("perfect", 64), ("pixels", 8), ("classic-ddqn", 8), ("classic-dqn", 8)]
-    {
+    for (preset, batch) in [
+        ("quick", 64),
+        ("any-board", 64),
+        ("perfect", 64),
+        ("pixels", 8),
+        ("classic-ddqn", 8),
+        ("classic-dqn", 8),
+    ] {
         let scratch = Scratch::new();
         scratch.run(&format!(
             "train --preset {preset} --device cpu --steps 400 --set replay.warmup_steps=300 --set replay.capacity=2000 \
@@ -59,4 +64,38 @@ fn a_model_larger_than_one_grpc_message_reaches_the_actors() {
     scratch
         .run(&format!("train {TINY} --steps 1500 --set network.width=1600 --set evaluation.final_games=1"));
     assert!(std::fs::metadata(scratch.path("run/best.safetensors")).unwrap().len() / 2 > 4 << 20);
+}
+
+#[test]
+fn each_evaluation_and_each_game_is_logged_once_at_its_own_step() {
+    let scratch = Scratch::new();
+    scratch.run(&format!(
+        "train {TINY} --steps 32000 --actors 1 --set evaluation.steps=6400 --set run.log_scores=true"
+    ));
+    let (rows, summary) =
+        (scratch.json_lines("run/metrics.jsonl"), &scratch.json_lines("run/summary.json")[0]);
+    let steps_with = |field| {
+        rows.iter()
+            .filter(|row| row.get(field).is_some())
+            .map(|row| number(&row["steps"]) as u64)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(steps_with("eval_mean_score"), [6400, 12_800, 19_200, 25_600, 32_000]);
+    assert_eq!(steps_with("result_mean_score"), [scratch.model("run").about.steps]);
+    assert_eq!(summary["episodes"], scratch.read("run/scores.csv").lines().count() - 1);
+}
+
+#[test]
+fn one_model_plays_any_board() {
+    let scratch = Scratch::new();
+    scratch.run(&format!("train {TINY} --steps 3000 --set boards.min_side=4 --set boards.max_side=9"));
+    for board in ["4x32", "7x7"] {
+        let report =
+            scratch.json(&format!("eval run --board {board} --games 5 --json --transcripts games.jsonl"));
+        let game = &scratch.json_lines("games.jsonl")[0];
+        assert_eq!(
+            (&report["board"], format!("{}x{}", game["width"], game["height"])),
+            (&board.into(), board.into())
+        );
+    }
 }

@@ -18,8 +18,6 @@ impl Failure {
             lasting("use the DIR/actor and DIR/learner of one `snakepit credentials DIR`")
         } else if reason.contains("corrupt message") {
             lasting("the learner has no credentials, so give both sides `--credentials`, or neither")
-        } else if reason.contains("invalid size") {
-            lasting("the learner expects TLS, so add `--credentials DIR/actor`")
         } else {
             let refusals =
                 [Code::FailedPrecondition, Code::InvalidArgument, Code::OutOfRange, Code::Unimplemented];

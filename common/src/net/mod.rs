@@ -2,13 +2,20 @@
 
 pub mod credentials;
 pub mod failure;
+pub mod gate;
 
+use std::error::Error;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use failure::Failure;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use tonic::Status;
 use tonic::transport::{Channel, Endpoint};
 
 /// Each side pings an idle peer this often, and gives it up after `KEEPALIVE_TIMEOUT`.
@@ -61,6 +68,25 @@ impl Contact {
             self.address
         );
         Ok(())
+    }
+
+    /// Why a call through [`Self::endpoint`] failed.
+    pub async fn explain(&self, status: &Status) -> Failure {
+        let failure = Failure::of(status);
+        let may_be_tls = !failure.is_lasting && self.credentials.is_none() && status.source().is_some();
+        if may_be_tls && matches!(timeout(KEEPALIVE_INTERVAL, self.answers_in_tls()).await, Ok(Ok(true))) {
+            let reason = "it expects TLS, so add `--credentials DIR/actor`".into();
+            return Failure { reason, is_lasting: true };
+        }
+        failure
+    }
+
+    /// A gRPC client goes on writing, and so mostly meets a broken pipe before the learner's alert.
+    async fn answers_in_tls(&self) -> std::io::Result<bool> {
+        const ALERT: u8 = 21;
+        let mut stream = TcpStream::connect(&self.address.0).await?;
+        stream.write_all(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").await?;
+        Ok(stream.read_u8().await? == ALERT)
     }
 
     pub fn endpoint(&self) -> Result<Endpoint> {

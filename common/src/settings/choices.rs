@@ -5,8 +5,10 @@ use std::{fmt, str::FromStr, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{parse_steps, parse_time};
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a number of steps, or a time such as \"10m\"")]
+#[serde(untagged, try_from = "WrittenBudget")]
 pub enum Budget {
     Steps(u64),
     Time(
@@ -14,6 +16,26 @@ pub enum Budget {
         #[schemars(with = "String")]
         Duration,
     ),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a number of steps, or a time such as \"10m\"")]
+enum WrittenBudget {
+    Number(u64),
+    Text(String),
+}
+
+impl TryFrom<WrittenBudget> for Budget {
+    type Error = String;
+
+    fn try_from(written: WrittenBudget) -> Result<Self, Self::Error> {
+        match written {
+            WrittenBudget::Number(steps) => Ok(Self::Steps(steps)),
+            WrittenBudget::Text(text) => {
+                parse_steps(&text).map(Self::Steps).or_else(|_| parse_time(&text).map(Self::Time))
+            }
+        }
+    }
 }
 
 impl Budget {

@@ -48,17 +48,35 @@ impl Layers {
             .find(|preset| preset.0 == name)
             .with_context(|| format!("there is no preset {name:?}"))?;
         let file = self.file_entries(&keys)?;
-        // A file that any release's `snakepit config` wrote is a whole recipe. Keys that are newer
-        // than it must not come from today's preset.
-        let is_whole =
-            from_text(BASE, &keys)?.iter().all(|(key, _)| file.iter().any(|entry| entry.0 == *key));
-        self.apply(&[BASE, if is_whole { "" } else { preset }], file, &keys)
+        self.apply(&[BASE, if is_whole(&file, &keys)? { "" } else { preset }], file, &keys)
     }
 
     /// The settings of a run that carries on: its own take the place of the preset.
     pub fn resolve_over(&self, stored: &Settings) -> Result<Settings> {
         let keys = schema::keys::<Settings>();
         self.apply(&[&stored.to_toml()?], self.file_entries(&keys)?, &keys)
+    }
+
+    /// Whether the file holds only settings, each in its range.
+    pub fn check_file(&self) -> Result<()> {
+        self.file_entries(&schema::keys::<Settings>()).map(drop)
+    }
+
+    /// The settings, if the file states them all.
+    pub fn whole_file(&self) -> Option<Settings> {
+        let keys = schema::keys::<Settings>();
+        let file = self.file_entries(&keys).ok()?;
+        is_whole(&file, &keys).ok()?.then(|| self.resolve().ok())?
+    }
+
+    /// The variables that name a setting, or a source of settings.
+    pub fn setting_variables(&self) -> Vec<&str> {
+        let keys = schema::keys::<Settings>();
+        let is_setting = |(name, text): &&(String, String)| {
+            ["SNAKEPIT_PRESET", "SNAKEPIT_CONFIG"].contains(&name.as_str())
+                || !matches!(from_variable(name, text, &keys), Ok(None))
+        };
+        self.variables.iter().filter(is_setting).map(|variable| variable.0.as_str()).collect()
     }
 
     fn file_entries(&self, keys: &[Key]) -> Result<Vec<Entry>> {
@@ -83,6 +101,12 @@ impl Layers {
         settings.check()?;
         Ok(settings)
     }
+}
+
+/// A file that any release's `snakepit config` wrote is a whole recipe. Keys that are newer than it
+/// must not come from today's preset.
+fn is_whole(file: &[Entry], keys: &[Key]) -> Result<bool> {
+    Ok(from_text(BASE, keys)?.iter().all(|(key, _)| file.iter().any(|entry| entry.0 == *key)))
 }
 
 fn from_file(path: &Path, keys: &[Key]) -> Result<Vec<Entry>> {

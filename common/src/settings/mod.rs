@@ -1,5 +1,6 @@
 //! Every setting of a run, and the checks that they make sense together.
 
+mod amounts;
 mod boards;
 mod brief;
 mod choices;
@@ -11,6 +12,7 @@ mod training;
 
 use std::time::Duration;
 
+pub use amounts::{parse_steps, parse_time};
 use anyhow::{Result, ensure};
 pub use boards::BoardSettings;
 pub use brief::Brief;

@@ -31,6 +31,12 @@ impl Rewards {
 }
 
 impl UpdateSettings {
+    /// The share of the budget at which three quarters of the fall are over. An extended run goes back
+    /// no further, as the full rate would undo much of what it has learned.
+    pub fn rewarm_point(&self) -> f64 {
+        self.rate_falls_after + 0.75 * (1.0 - self.rate_falls_after)
+    }
+
     /// `progress` is the share of the budget that is spent.
     pub fn rate_at(&self, progress: f64) -> f64 {
         let fallen = ((progress - self.rate_falls_after) / (1.0 - self.rate_falls_after)).clamp(0.0, 1.0);

@@ -9,12 +9,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use snakepit_game::{End, Outcome};
 
+use super::amounts::read_time;
 use super::{Budget, DeviceChoice};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunSettings {
-    /// When to stop: a number of steps, or a time such as "10m". Time counts only while an actor
-    /// is connected.
+    /// When to stop: a number of steps such as 2e7 or "20M", or a time such as "10m". Time counts only
+    /// while an actor is connected, and the learner is not suspended.
     pub budget: Budget,
     /// Seeds the first weights, the sampling and the actors. Timing still varies between runs.
     pub seed: u64,
@@ -27,6 +28,9 @@ pub struct RunSettings {
     /// Threads that share each of a CPU learner's updates; 0 fits them to the cores.
     #[schemars(range(max = 256))]
     pub threads: usize,
+    /// Whether to write each training game's score to scores.csv.
+    #[serde(default)]
+    pub log_scores: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -245,10 +249,14 @@ pub struct EvaluationSettings {
     #[schemars(range(min = 1, max = 1_000_000))]
     pub games: usize,
     /// The least time between them. They are spaced further to take at most 5% of one core.
-    #[serde(with = "humantime_serde")]
+    #[serde(serialize_with = "humantime_serde::serialize", deserialize_with = "read_time")]
     #[schemars(with = "String")]
     pub interval: Duration,
-    /// Games that choose between the best and the last weights, and fresh games for the result.
+    /// Above 0, there is one at every multiple of this many steps instead, and training waits for a
+    /// slow one.
+    #[serde(default)]
+    pub steps: u64,
+    /// Fresh games for the result.
     #[schemars(range(min = 1, max = 1_000_000))]
     pub final_games: usize,
 }
@@ -258,7 +266,7 @@ pub struct CheckpointSettings {
     /// The most steps between checkpoints; 0 goes by time alone.
     pub steps: u64,
     /// The most time between checkpoints, up to a minute.
-    #[serde(with = "humantime_serde")]
+    #[serde(serialize_with = "humantime_serde::serialize", deserialize_with = "read_time")]
     #[schemars(with = "String")]
     pub interval: Duration,
 }

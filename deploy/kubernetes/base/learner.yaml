@@ -32,7 +32,15 @@ spec:
         - name: learner
           image: snakepit
           # With --stay a finished learner keeps serving, where an exit would be restarted for ever.
-          args: [learner, --stay, --listen=0.0.0.0:50051, --credentials=/keys/learner, --dashboard=0.0.0.0:8420]
+          args:
+            - learner
+            - --stay
+            - --listen=0.0.0.0:50051
+            - --credentials=/keys/learner
+            - --dashboard=0.0.0.0:8420
+            - --dashboard-host=learner
+            - --dashboard-host=learner.snakepit.svc
+            - --dashboard-host=learner.snakepit.svc.cluster.local
           envFrom:
             - configMapRef: { name: settings }
           ports:

@@ -40,6 +40,8 @@ pub struct Lane {
     /// Apart from the rest, as every step reads them all.
     rewards: VecDeque<f32>,
     gamma: f32,
+    /// The steps of this game so far.
+    age: usize,
 }
 
 impl Lane {
@@ -49,13 +51,8 @@ impl Lane {
             self.cut(ring, settings);
         }
         self.gamma = step.gamma;
-        let (serial, mut stack_span) = (ring.push(frame), 0);
-        if ring.stack > 1 {
-            self.stack.resize(ring.stack + 1, serial);
-            self.stack.remove(0);
-            ring.link(&self.stack);
-            stack_span = (serial - self.stack[0]).try_into().unwrap_or(u32::MAX);
-        }
+        let (serial, stack_span) = self.push(frame, ring);
+        self.age += 1;
         let Step { action, taken_value, best_value, .. } = step;
         let newest = Waiting { serial, stack_span, action, taken_value, best_value };
         if self.waiting.len() == settings.update.n_step {
@@ -66,6 +63,34 @@ impl Lane {
         if step.ends_game {
             self.complete_all(None, ring, settings);
         }
+    }
+
+    /// Puts the frame from so many steps before the newest in again, if a waiting step needs it.
+    /// Frames must come oldest first.
+    pub fn renew(&mut self, steps_ago: usize, frame: &[i16], ring: &mut Ring) {
+        let needed = self.age.min(self.waiting.len() + ring.stack - 1);
+        if steps_ago + 1 == needed {
+            self.stack.clear();
+        }
+        if steps_ago < needed {
+            let (serial, stack_span) = self.push(frame, ring);
+            if let Some(waiting) = self.waiting.iter_mut().nth_back(steps_ago) {
+                *waiting = Waiting { serial, stack_span, ..*waiting };
+            }
+        }
+    }
+
+    /// Returns the frame's serial, and its stack's span.
+    #[inline]
+    fn push(&mut self, frame: &[i16], ring: &mut Ring) -> (Serial, u32) {
+        let serial = ring.push(frame);
+        if ring.stack == 1 {
+            return (serial, 0);
+        }
+        self.stack.resize(ring.stack + 1, serial);
+        self.stack.remove(0);
+        ring.link(&self.stack);
+        (serial, (serial - self.stack[0]).try_into().unwrap_or(u32::MAX))
     }
 
     /// A game stops without ending. Its last frame is all that is known of the future, so the
@@ -81,6 +106,7 @@ impl Lane {
             self.complete_first(next, ring, settings);
         }
         self.stack.clear();
+        self.age = 0;
     }
 
     /// Sums the rewards of all that wait, up to `next`, or to the game's end if there is none.

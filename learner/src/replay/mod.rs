@@ -5,33 +5,28 @@ mod lane;
 mod ring;
 mod sampler;
 mod saving;
+mod stream;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
 
-use lane::Lane;
 pub use lane::Step;
 use rand::Rng;
 use ring::Ring;
 pub use ring::{Serial, Transition};
 use snakepit_common::settings::Settings;
+pub use stream::Moves;
+use stream::Stream;
 
 use crate::dqn;
 
 pub type StreamId = u64;
 
-/// One step in each of a stream's games, and the frames before them, one after another.
-#[derive(Debug, Default)]
-pub struct Moves {
-    pub steps: Vec<Step>,
-    pub frames: Vec<i16>,
-}
-
 pub struct Replay {
     settings: Settings,
     ring: Ring,
-    streams: HashMap<StreamId, Vec<Lane>>,
+    streams: HashMap<StreamId, Stream>,
 }
 
 impl Replay {
@@ -45,20 +40,12 @@ impl Replay {
     }
 
     /// Abandons the stream's games past the end of `moves`.
-    pub fn insert(&mut self, stream: StreamId, moves: &Moves) {
-        let Self { settings, ring, streams } = self;
-        let lanes = streams.entry(stream).or_default();
-        lanes.iter_mut().skip(moves.steps.len()).for_each(|lane| lane.cut(ring, settings));
-        lanes.resize_with(moves.steps.len(), Lane::default);
-        for ((lane, &step), frame) in
-            lanes.iter_mut().zip(&moves.steps).zip(moves.frames.chunks_exact(ring.frame_size))
-        {
-            lane.append(step, frame, ring, settings);
-        }
+    pub fn insert(&mut self, stream: StreamId, moves: Moves) {
+        self.streams.entry(stream).or_default().insert(moves, &mut self.ring, &self.settings);
     }
 
     pub fn close(&mut self, stream: StreamId) {
-        self.insert(stream, &Moves::default());
+        self.insert(stream, Moves::default());
         self.streams.remove(&stream);
     }
 

@@ -23,11 +23,14 @@ impl Replay {
             &[filled],
             &(0..filled).map(|slot| self.priority(slot)).collect::<Vec<_>>(),
         );
+        tensors.insert("replay.written", &[], &[ring.written]);
         tensors.insert("replay.successors", &[filled], &ring.successors[..filled]);
     }
 
-    /// `written` is the number of steps that the saved replay had taken in.
-    pub fn restore(&mut self, tensors: &mut Tensors, written: u64) -> Result<()> {
+    pub fn restore(&mut self, tensors: &mut Tensors, steps: u64) -> Result<()> {
+        // In format 1, each step's frame went in exactly once.
+        let written = tensors.take("replay.written", &[]).map_or(steps, |written| written[0]);
+        ensure!(written < 1 << 62, "the replay holds a value out of range");
         let (ring, game, view) = (&mut self.ring, self.settings.game, self.settings.view.kind);
         let filled = written.min(ring.capacity as u64) as usize;
         let frames: Vec<i16> = tensors.take("replay.frames", &[filled, ring.frame_size])?;

@@ -23,6 +23,7 @@ fn settings(capacity: usize, stack: usize, n_step: usize) -> Settings {
     ];
     let mut settings = Settings::preset("quick", &changes).unwrap();
     (settings.replay.capacity, settings.view.stack, settings.update.n_step) = (capacity, stack, n_step);
+    settings.actors.games = 3;
     settings
 }
 
@@ -88,8 +89,7 @@ impl Twin {
             for (at, (_, step)) in game.iter().enumerate() {
                 let wanted = at + settings.update.n_step;
                 let until = wanted.min(game.len() - usize::from(!has_ended));
-                let is_overwritten = stack(at)[0] < self.written - settings.replay.capacity as i16;
-                if is_overwritten || until == at || (is_open && until < wanted) {
+                if until == at || (is_open && until < wanted) {
                     continue;
                 }
                 let reward: f32 = (at..until).map(|i| game[i].1.reward * 0.5f32.powi((i - at) as i32)).sum();
@@ -133,7 +133,7 @@ fn drawable_rows(replay: &Replay) -> Vec<Row> {
 
 fn feed(replay: &mut Replay, twin: &mut Twin, stream: StreamId, seeds: &[u8]) {
     let moves = twin.play(stream, seeds);
-    if seeds.is_empty() { replay.close(stream) } else { replay.insert(stream, &moves) }
+    if seeds.is_empty() { replay.close(stream) } else { replay.insert(stream, moves) }
 }
 
 /// Mostly three games a tick, so that games last; sometimes fewer, or a closed stream.
@@ -145,15 +145,20 @@ fn ticks() -> impl Strategy<Value = Vec<(StreamId, Vec<u8>)>> {
 proptest! {
     #![proptest_config(Config { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
+    /// Stream 2 is slow enough for the others to lap the ring between its ticks.
     #[test]
-    fn holds_exactly_the_twins_transitions(capacity in 5..60usize, stack in 1..5usize, n_step in 1..6usize, ticks in ticks()) {
-        let settings = settings(capacity, stack, n_step);
+    fn every_transition_arrives_and_stays_for_a_lap(spare in 0..40usize, stack in 1..5usize, n_step in 1..6usize, ticks in ticks()) {
+        let settings = settings(3 * (n_step + stack) + spare, stack, n_step);
         let (mut replay, mut twin) = (Replay::new(&settings), Twin::default());
-        for (i, (stream, seeds)) in ticks.iter().enumerate() {
+        let (mut before, mut arrivals) = (Vec::new(), Vec::new());
+        for (stream, seeds) in &ticks {
+            arrivals.extend(seeds.iter().map(|_| replay.ring.written));
             feed(&mut replay, &mut twin, *stream, seeds);
-            if i % 7 == 0 || i + 1 == ticks.len() {
-                prop_assert_eq!(drawable_rows(&replay), twin.rows(&settings));
-            }
+            let (held, all) = (drawable_rows(&replay), twin.rows(&settings));
+            let is_recent = |row: &Row| arrivals[row.stack[0] as usize] + settings.replay.capacity as u64 >= replay.ring.written;
+            let expected = all.iter().filter(|row| held.contains(row) || !before.contains(*row) || is_recent(row));
+            prop_assert_eq!(held.iter().collect::<Vec<_>>(), expected.collect::<Vec<_>>());
+            before = all;
         }
     }
 
@@ -168,8 +173,8 @@ proptest! {
         for (stream, seeds) in after.iter().filter(|(_, seeds)| !seeds.is_empty()).take(12) {
             prop_assert_eq!(drawable_rows(&restored), drawable_rows(&original));
             let moves = twin.play(stream + 10, seeds);
-            original.insert(stream + 10, &moves);
-            restored.insert(stream + 10, &moves);
+            original.insert(stream + 10, moves.clone());
+            restored.insert(stream + 10, moves);
         }
     }
 }

@@ -2,6 +2,8 @@
 
 mod append;
 mod history;
+mod played;
+mod scores;
 mod tensorboard;
 
 use std::path::Path;
@@ -10,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 pub use history::History;
+pub use played::GamesPlayed;
 use snakepit_common::settings::Budget;
 use snakepit_network::Backend;
 use snakepit_network::evaluation::Score;
@@ -32,6 +35,7 @@ pub struct Reporter {
     last: Instant,
     waited: Duration,
     figures: Option<Figures>,
+    evaluation: Option<Score>,
     step_rate: Rate,
     update_rate: Rate,
     wait_rate: Rate,
@@ -40,12 +44,13 @@ pub struct Reporter {
 impl Reporter {
     pub fn open(hub: Arc<Hub>, backend: Backend, folder: &Path, steps: u64) -> Result<Self> {
         Ok(Self {
+            history: History::open(folder, steps, hub.settings.run.log_scores)?,
             hub,
             backend,
-            history: History::open(folder, steps)?,
             last: Instant::now(),
             waited: Duration::ZERO,
             figures: None,
+            evaluation: None,
             step_rate: Rate::default(),
             update_rate: Rate::default(),
             wait_rate: Rate::default(),
@@ -60,18 +65,38 @@ impl Reporter {
         self.waited += time;
     }
 
-    pub fn report(&mut self, counters: &Counters, figures: Option<Figures>, evaluation: Option<Score>) {
+    /// Records the evaluation that a row was held for, or that there will be none.
+    pub fn evaluated(&mut self, scored: Option<(u64, Score)>) {
+        if let Some((steps, score)) = scored {
+            self.evaluation = Some(score);
+            self.history.amend(steps, |row| {
+                (row.eval_mean_score, row.eval_win_rate) = (Some(score.mean_score), Some(score.win_rate))
+            });
+        }
+        self.history.release();
+    }
+
+    /// Records the model's score on fresh games.
+    pub fn concluded(&mut self, (steps, score): (u64, Score)) {
+        self.history.amend(steps, |row| {
+            (row.result_mean_score, row.result_win_rate) = (Some(score.mean_score), Some(score.win_rate))
+        });
+    }
+
+    /// `schedule` is how far the schedules have come. With `holds`, the weights are about to be evaluated.
+    pub fn report(&mut self, counters: &Counters, schedule: f64, figures: Option<Figures>, holds: bool) {
         self.last = Instant::now();
         self.figures = figures.or(self.figures);
         let Counters { steps, updates, episodes, seconds, .. } = *counters;
         let settings = &self.hub.settings;
-        let progress = settings.run.budget.progress(steps, seconds);
+        let progress = counters.progress(settings.run.budget);
         let steps_per_second = self.step_rate.measure(steps);
         let waiting_share = self.wait_rate.measure(self.waited.as_micros() as u64) / 1e6;
         let updates_per_second = self.update_rate.measure(updates);
         let pace =
             updates_per_second * settings.update.steps_per_update as f64 / (1.0 - waiting_share).max(0.05);
         self.hub.roster.set_pace(pace);
+        let StatusReply { eval_games, eval_games_played, .. } = *self.hub.status.borrow();
         let status = StatusReply {
             phase: self.phase(counters, progress).into(),
             device: self.backend.to_string(),
@@ -94,19 +119,27 @@ impl Reporter {
             loss: self.figures.map(|figures| figures.loss),
             mean_q: self.figures.map(|figures| figures.mean_q),
             epsilon: self.mean_epsilon(steps),
-            learning_rate: settings.update.rate_at(progress),
+            learning_rate: settings.update.rate_at(schedule),
             bottleneck: if waiting_share > STARVED { "actors" } else { "learner" }.into(),
-            eval_mean_score: evaluation.map(|score| score.mean_score),
-            eval_win_rate: evaluation.map(|score| score.win_rate),
+            eval_mean_score: self.evaluation.map(|score| score.mean_score),
+            eval_win_rate: self.evaluation.map(|score| score.win_rate),
             actors: self.hub.roster.statuses(updates),
+            eval_games,
+            eval_games_played,
         };
-        self.history.offer(&status);
+        if holds {
+            self.history.hold(&status)
+        } else {
+            self.history.offer(&status)
+        }
         self.hub.status.send_replace(status);
     }
 
     fn phase(&self, counters: &Counters, progress: f64) -> &'static str {
-        if progress >= 1.0 {
+        if self.hub.finished.is_cancelled() {
             "finished"
+        } else if progress >= 1.0 {
+            "choosing the model"
         } else if self.hub.roster.is_empty() {
             "waiting for actors"
         } else if counters.steps < self.hub.settings.replay.warmup_steps {

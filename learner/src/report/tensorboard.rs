@@ -5,12 +5,12 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use prost::Message;
-use snakepit_proto::metrics::{COLUMNS, Row};
+use snakepit_proto::metrics::{COLUMNS, Column, Row};
 
 use super::append::append;
+use crate::storage::EVENTS;
 
-const PREFIX: &str = "events.out.tfevents.";
-const SUFFIX: &str = ".snakepit";
+const SESSION_START: i32 = 1;
 
 #[derive(Message)]
 struct Event {
@@ -22,6 +22,14 @@ struct Event {
     file_version: Option<String>,
     #[prost(message, optional, tag = "5")]
     summary: Option<Summary>,
+    #[prost(message, optional, tag = "7")]
+    session_log: Option<SessionLog>,
+}
+
+#[derive(Message)]
+struct SessionLog {
+    #[prost(int32, tag = "1")]
+    status: i32,
 }
 
 #[derive(Message)]
@@ -40,39 +48,37 @@ struct Scalar {
 
 pub struct Events {
     file: fs_err::File,
-    /// The wall time at which the run would have started, had it never paused.
+    /// The wall time at which the run would have started, had it never paused before now.
     origin: f64,
 }
 
 impl Events {
-    /// Starts a new file that holds `rows`, in place of this run's earlier ones, which may hold
-    /// steps that were lost.
-    pub fn replace(folder: &Path, rows: &[Row]) -> io::Result<Self> {
-        for entry in fs_err::read_dir(folder)? {
-            let entry = entry?;
-            if entry
-                .file_name()
-                .to_str()
-                .is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
-            {
-                fs_err::remove_file(entry.path())?;
-            }
-        }
+    /// Starts a new file, which tells TensorBoard to forget what came after `steps`. One that is
+    /// already reading the earlier files then carries on.
+    pub fn open(folder: &Path, rows: &[Row], steps: u64) -> io::Result<Self> {
+        let is_events = |entry: fs_err::DirEntry| entry.file_name().to_string_lossy().starts_with(EVENTS);
+        let has_earlier = fs_err::read_dir(folder)?.flatten().any(is_events);
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
-        let path = folder.join(format!("{PREFIX}{now:.3}{SUFFIX}"));
+        let path = folder.join(format!("{EVENTS}{now:.3}.snakepit"));
         let file = fs_err::OpenOptions::new().create(true).append(true).open(path)?;
         let mut events = Self { file, origin: now - rows.last().map_or(0.0, |row| row.seconds) };
         events.write(&Event {
-            wall_time: events.origin,
+            wall_time: now,
             file_version: Some("brain.Event:2".into()),
             ..Event::default()
         })?;
-        rows.iter().try_for_each(|row| events.add(row))?;
+        let (step, session_log) =
+            (if has_earlier { steps + 1 } else { 0 }, Some(SessionLog { status: SESSION_START }));
+        events.write(&Event { wall_time: now, step, session_log, ..Event::default() })?;
+        rows.iter().filter(|_| !has_earlier).try_for_each(|row| events.add(row, None))?;
         Ok(events)
     }
 
-    pub fn add(&mut self, row: &Row) -> io::Result<()> {
-        let columns = COLUMNS.iter().filter(|column| column.name != "steps");
+    /// Leaves out what is as it was in the row's `written` form.
+    pub fn add(&mut self, row: &Row, written: Option<&Row>) -> io::Result<()> {
+        let is_new =
+            |column: &Column| written.is_none_or(|written| (column.read)(written) != (column.read)(row));
+        let columns = COLUMNS.iter().filter(|column| column.name != "steps" && is_new(column));
         let values = columns
             .filter_map(|column| {
                 Some(Scalar { tag: column.name.into(), value: Some((column.read)(row)? as f32) })
@@ -81,8 +87,8 @@ impl Events {
         self.write(&Event {
             wall_time: self.origin + row.seconds,
             step: row.steps,
-            file_version: None,
             summary: Some(Summary { values }),
+            ..Event::default()
         })
     }
 

@@ -25,7 +25,7 @@ pub struct Hub {
     pub roster: Roster,
     pub weights: watch::Sender<Weights>,
     pub status: watch::Sender<StatusReply>,
-    /// The budget is spent.
+    /// The run's result is stored.
     pub finished: CancellationToken,
     /// The learner is going away.
     pub closing: CancellationToken,

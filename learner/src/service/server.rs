@@ -3,36 +3,37 @@
 use std::io;
 use std::net::SocketAddr;
 use std::os::unix::net::UnixStream;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context as TaskContext, Poll};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use snakepit_common::net::gate::Gate;
 use snakepit_common::net::{Contact, KEEPALIVE_INTERVAL, KEEPALIVE_TIMEOUT, credentials};
 use snakepit_proto::{DESCRIPTORS, learner_server::LearnerServer};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::net::TcpListener;
+use tokio::sync::mpsc;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::service::Routes;
 use tonic::transport::Server;
-use tonic::transport::server::{Connected, TcpConnectInfo, TcpIncoming};
 
 use super::handlers::Service;
 use super::{Hub, Intake, MAX_ACTORS};
 
-/// Room for every actor and for `status` calls, inside the usual limit of 1,024 open files.
+/// Room for every actor, and for `status` calls.
 const MAX_CONNECTIONS: usize = MAX_ACTORS + 128;
+/// Longer than the pings of a live peer ever leave.
+const IDLE_LIMIT: Duration = Duration::from_secs(30);
 
 /// A bound port, and the TLS that guards it.
 pub struct Listener {
-    socket: TcpListener,
+    gate: Gate,
     server: Server,
 }
 
 impl Listener {
-    pub async fn bind(contact: &Contact) -> Result<Self> {
+    /// Its connections may use so many file descriptors.
+    pub async fn bind(contact: &Contact, descriptors: usize) -> Result<Self> {
         contact.refuse_plain_text_off_loopback("learner")?;
         let mut server = server();
         if let Some(folder) = &contact.credentials {
@@ -42,11 +43,11 @@ impl Listener {
         let socket = TcpListener::bind(contact.address.to_string()).await;
         let socket = socket
             .with_context(|| format!("cannot listen on {}; choose another with --listen", contact.address))?;
-        Ok(Self { socket, server })
+        Ok(Self { gate: Gate::new(socket, descriptors.min(MAX_CONNECTIONS), IDLE_LIMIT), server })
     }
 
     pub fn address(&self) -> io::Result<SocketAddr> {
-        self.socket.local_addr()
+        self.gate.address()
     }
 }
 
@@ -62,13 +63,10 @@ pub async fn serve(
         tokio::net::UnixStream::from_std(socket)
     });
     let local = server().add_routes(routes.clone()).serve_with_incoming(local.chain(tokio_stream::pending()));
-    let Some(Listener { socket, mut server }) = listener else { return Ok(local.await?) };
+    let Some(Listener { gate, mut server }) = listener else { return Ok(local.await?) };
 
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    let connections = TcpIncoming::from(socket).with_nodelay(Some(true)).filter_map(move |accepted| {
-        let place = places.clone().try_acquire_owned().ok()?;
-        Some(accepted.map(|stream| Counted { stream, _place: place }))
-    });
+    let connections =
+        futures_util::stream::unfold(gate, async |gate| Some((io::Result::Ok(gate.accept().await.0), gate)));
     tokio::try_join!(local, server.add_routes(routes).serve_with_incoming(connections))?;
     Ok(())
 }
@@ -95,42 +93,4 @@ async fn routes(hub: Arc<Hub>) -> Result<Routes> {
         .add_service(health_service)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?))
-}
-
-/// A connection that gives its place back when it closes.
-struct Counted {
-    stream: TcpStream,
-    _place: OwnedSemaphorePermit,
-}
-
-impl Connected for Counted {
-    type ConnectInfo = TcpConnectInfo;
-
-    fn connect_info(&self) -> TcpConnectInfo {
-        self.stream.connect_info()
-    }
-}
-
-impl AsyncRead for Counted {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        task: &mut TaskContext,
-        into: &mut ReadBuf,
-    ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(task, into)
-    }
-}
-
-impl AsyncWrite for Counted {
-    fn poll_write(mut self: Pin<&mut Self>, task: &mut TaskContext, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(task, bytes)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, task: &mut TaskContext) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(task)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, task: &mut TaskContext) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(task)
-    }
 }

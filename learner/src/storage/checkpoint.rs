@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use snakepit_common::settings::Settings;
-use snakepit_network::archive::{Format, NewerFormat, Tensors, replace_file};
+use snakepit_network::archive::{self, Format, Tensors, is_damage, replace_file};
+use snakepit_network::model::CHECKPOINT as NEWEST;
 use tracing::warn;
 
+use super::folder::{PREVIOUS, set_aside};
 use crate::background::Background;
 use crate::counters::Counters;
 
-const FORMAT: Format = Format { name: "snakepit-checkpoint", version: 2 };
-const NEWEST: &str = "checkpoint.safetensors";
-const PREVIOUS: &str = "checkpoint.previous.safetensors";
+const FORMAT: Format = Format::CHECKPOINT;
 
 pub struct Checkpoint {
     pub state: State,
@@ -23,10 +23,21 @@ pub struct Checkpoint {
 #[derive(Serialize, Deserialize)]
 pub struct State {
     pub settings: Settings,
-    /// Format 1 has none.
-    pub preset: Option<String>,
+    #[serde(flatten)]
+    pub identity: Identity,
+    #[serde(default)]
+    pub schedule_floor: f64,
     pub counters: Counters,
     pub limiter_credit: u64,
+}
+
+/// A run that began under format 1 has neither.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Identity {
+    /// The preset that it began with.
+    pub preset: Option<String>,
+    /// A random number, which its models carry too.
+    pub run: Option<u32>,
 }
 
 impl Checkpoint {
@@ -41,16 +52,16 @@ impl Checkpoint {
         let mut damaged: Vec<(PathBuf, anyhow::Error)> = Vec::new();
         for path in [NEWEST, PREVIOUS].map(|name| folder.join(name)).into_iter().filter(|path| path.exists())
         {
-            match FORMAT.read(&path).and_then(|bytes| Self::decode(&bytes)) {
+            match archive::read(&path).and_then(|bytes| Self::decode(&bytes)) {
                 Ok(checkpoint) => {
                     for (path, error) in damaged {
                         warn!("cannot use {}: {error:#}; resuming from the previous one", path.display());
                         // Left in place, it would replace the sound one at the next save.
-                        fs_err::rename(&path, path.with_added_extension("damaged"))?;
+                        set_aside(&path, "damaged")?;
                     }
                     return Ok(Some(checkpoint));
                 }
-                Err(error) if error.is::<NewerFormat>() || error.is::<std::io::Error>() => {
+                Err(error) if !is_damage(&error) => {
                     return Err(error.context(format!("cannot open {}", path.display())));
                 }
                 Err(error) => damaged.push((path, error)),

@@ -5,5 +5,5 @@ pub mod checkpoint;
 mod folder;
 mod run;
 
-pub use folder::{METRICS, RunFolder, Summary};
+pub use folder::{EVENTS, METRICS, RunFolder, SCORES, Summary, is_part_of_a_run, set_aside};
 pub use run::Run;

@@ -48,7 +48,7 @@ fn start(settings: &Settings) -> (Updater, Replay) {
     updater.target.set_parameters(&favouring(settings, 2));
     for moves in 0..2 {
         let steps = vec![Step { starts_game: moves == 0, action: 1, reward: 3.0, ..step() }];
-        replay.insert(0, &Moves { steps, frames: frame(settings, moves) });
+        replay.insert(0, Moves { steps, frames: frame(settings, moves) });
     }
     (updater, replay)
 }
@@ -89,7 +89,7 @@ fn only_transitions_that_go_on_add_a_next_value() {
     let settings = settings(&["update.batch_size=200", "update.double=false", "replay.priority_exponent=0"]);
     let (mut updater, mut replay) = start(&settings);
     let steps = vec![Step { starts_game: true, ends_game: true, reward: -7.0, ..step() }];
-    replay.insert(1, &Moves { steps, frames: frame(&settings, 2) });
+    replay.insert(1, Moves { steps, frames: frame(&settings, 2) });
     updater.update(&mut replay, RATE).unwrap();
 
     let expected = [-7.0, 3.0 + 0.5 * values(&settings, &favouring(&settings, 2), 1)[2]];
@@ -104,7 +104,7 @@ fn half_of_a_mirrored_batch_turns_the_other_way() {
     let (settings, mut batch) = (settings(&["update.mirror=true", "update.batch_size=2"]), Batch::default());
     let mut replay = Replay::new(&settings);
     for moves in 0..2 {
-        replay.insert(0, &Moves { steps: vec![step()], frames: frame(&settings, moves) });
+        replay.insert(0, Moves { steps: vec![step()], frames: frame(&settings, moves) });
     }
     batch.draw(&mut replay, &settings, &mut Pcg64Mcg::seed_from_u64(0));
     assert_eq!([0, 1].map(|row| batch.transitions[row].action), [2, 0]);
@@ -118,7 +118,7 @@ fn half_of_a_mirrored_batch_turns_the_other_way() {
 #[test]
 fn remembered_target_values_last_only_until_a_sync_or_their_frames_end() {
     let mut settings = settings(&["update.steps_per_update=1", "update.double=false"]);
-    settings.replay.capacity = 2;
+    (settings.replay.capacity, settings.actors.games) = (2, 1);
     assert!(Target::bytes(&settings) > 0);
     let (mut updater, mut replay) = start(&settings);
     let check = |updater: &mut Updater, replay: &mut Replay, moves| {
@@ -133,7 +133,7 @@ fn remembered_target_values_last_only_until_a_sync_or_their_frames_end() {
     for moves in 2..4 {
         replay.insert(
             0,
-            &Moves { steps: vec![Step { reward: 3.0, ..step() }], frames: frame(&settings, moves) },
+            Moves { steps: vec![Step { reward: 3.0, ..step() }], frames: frame(&settings, moves) },
         );
     }
     check(&mut updater, &mut replay, 3);

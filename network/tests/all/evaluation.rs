@@ -8,7 +8,7 @@ use crate::model_file::fixture;
 
 fn play(model: &Model, seed: u64, threads: usize) -> BTreeMap<usize, Transcript> {
     let (design, mut games) = (&model.about.design, BTreeMap::new());
-    let evaluation = Evaluation { design, games: 60, seed, threads, cancelled: &|| false };
+    let evaluation = Evaluation { design, games: 60, seed, threads, goes_on: &|_, _| true };
     evaluation
         .play(&model.parameters, |number, game| games.insert(number, game).map_or(Ok(()), Err))
         .unwrap();

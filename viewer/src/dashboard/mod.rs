@@ -1,10 +1,12 @@
 //! The read-only web page, with Prometheus' `/metrics` and a health check beside it.
 
 mod demo;
+mod hosts;
 mod prometheus;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::extract::State;
@@ -12,8 +14,10 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, routing::get};
 use demo::Demo;
+use hosts::Hosts;
 use serde_json::{Value, json};
 use snakepit_common::net::Address;
+use snakepit_common::net::gate::{Connection, Gate};
 use snakepit_common::settings::Settings;
 use snakepit_proto::metrics::Row;
 use snakepit_proto::{StatusReply, Weights};
@@ -24,6 +28,8 @@ use tokio::sync::{Mutex, watch};
 /// run takes the next.
 const DEFAULT_PORTS: std::ops::Range<u16> = 8420..8520;
 const MAX_CURVE_POINTS: usize = 400;
+pub const MAX_CONNECTIONS: usize = 48;
+const IDLE_LIMIT: Duration = Duration::from_secs(5);
 
 const ASSETS: [(&str, &str, &str); 6] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
@@ -62,7 +68,23 @@ struct Dashboard {
 
 type Shared = State<Arc<Dashboard>>;
 
-pub async fn serve(listener: TcpListener, feed: Feed) -> Result<()> {
+struct Connections(Gate);
+
+impl axum::serve::Listener for Connections {
+    type Io = Connection;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Connection, SocketAddr) {
+        self.0.accept().await
+    }
+
+    fn local_addr(&self) -> std::io::Result<SocketAddr> {
+        self.0.address()
+    }
+}
+
+/// It answers to `names`, besides localhost and IP addresses.
+pub async fn serve(listener: TcpListener, names: Vec<String>, feed: Feed) -> Result<()> {
     let mut router = Router::new()
         .route("/api/status", get(status))
         .route("/api/curves", get(curves))
@@ -74,7 +96,15 @@ pub async fn serve(listener: TcpListener, feed: Feed) -> Result<()> {
         router = router.route(path, get(([(header::CONTENT_TYPE, content_type), policy], text)));
     }
     let demo = Arc::new(Mutex::new(Demo::new(feed.settings.design(), feed.weights.clone())));
-    Ok(axum::serve(listener, router.with_state(Arc::new(Dashboard { feed, demo }))).await?)
+    let router = router.layer(axum::middleware::from_fn_with_state(
+        Hosts::new(listener.local_addr()?, &names),
+        hosts::check,
+    ));
+    Ok(axum::serve(
+        Connections(Gate::new(listener, MAX_CONNECTIONS, IDLE_LIMIT)),
+        router.with_state(Arc::new(Dashboard { feed, demo })),
+    )
+    .await?)
 }
 
 async fn status(State(dashboard): Shared) -> Json<Value> {
@@ -86,11 +116,19 @@ async fn status(State(dashboard): Shared) -> Json<Value> {
     }))
 }
 
-/// Evenly spaced rows, ending with the newest.
+/// Evenly spaced rows with an evaluation, and as many without. The newest is among them.
 async fn curves(State(dashboard): Shared) -> Json<Vec<Row>> {
     let rows = dashboard.feed.rows.borrow();
-    let stride = rows.len().div_ceil(MAX_CURVE_POINTS).max(1);
-    Json(rows.chunks(stride).filter_map(|chunk| chunk.last().copied()).collect())
+    let thin = |rows: &[Row]| -> Vec<Row> {
+        rows.chunks(rows.len().div_ceil(MAX_CURVE_POINTS).max(1))
+            .filter_map(|chunk| chunk.last().copied())
+            .collect()
+    };
+    let (evaluated, others): (Vec<Row>, Vec<Row>) =
+        rows.iter().partition(|row| row.eval_mean_score.is_some());
+    let mut shown = [thin(&evaluated), thin(&others)].concat();
+    shown.sort_by_key(|row| row.steps);
+    Json(shown)
 }
 
 async fn moves(State(dashboard): Shared) -> Response {

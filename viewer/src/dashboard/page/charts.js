@@ -64,13 +64,19 @@ function draw({ canvas, readout, fields, write }, pointer) {
     stroke([[x(0), y(level)], [x(lastStep), y(level)]], "#252e3b", 1);
     pen.fillText(write(level), MARGIN.left - 6, y(level));
   }
-  series.forEach((points, i) => stroke(points.map(([steps, value]) => [x(steps), y(value)]), COLOURS[i], 1.75));
+  const [line, evaluations = []] = series.map((points) => points.map(([steps, value]) => [x(steps), y(value)]));
+  stroke(line, COLOURS[0], 1.75);
+  for (const point of evaluations) {
+    pen.beginPath();
+    pen.arc(...point, 1, 0, 2 * Math.PI);
+    Object.assign(pen, { strokeStyle: COLOURS[1], lineWidth: 2 }).stroke();
+  }
 
   const shown = rows.find((row) => x(row.steps) >= pointer) ?? rows.at(-1);
   if (!shown) return;
   if (pointer != null) stroke([[x(shown.steps), MARGIN.top], [x(shown.steps), y(levels[0])]], "#8f9bab", 1);
   pen.fillText(`${count(shown.steps)} steps`, Math.max(x(shown.steps), 110), height - 6);
-  const [first, second] = fields.map((field) => write(shown[field]));
+  const [first, second] = fields.map((field) => write(rows.findLast((row) => row.steps <= shown.steps && field in row)?.[field]));
   readout.replaceChildren(
     element("span", "first", second ? `training ${first}` : first),
     element("span", "second", second ? `greedy ${second}` : ""),

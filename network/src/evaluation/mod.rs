@@ -1,56 +1,37 @@
 //! Many greedy games, over several threads, and their score.
 
+mod score;
+
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use serde::{Deserialize, Serialize};
+pub use score::{Score, Tally};
 use snakepit_common::settings::Design;
-use snakepit_game::{End, Transcript};
+use snakepit_game::Transcript;
 
 use crate::greedy::Greedy;
 
 /// The seed of the games that results are reported on. No model is ever chosen on them.
 pub const FRESH_SEED: u64 = 0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Score {
-    pub games: usize,
-    pub mean_score: f64,
-    pub max_score: usize,
-    pub win_rate: f64,
-}
-
-impl Score {
-    /// Takes each game's score and end.
-    pub fn of(games: &[(usize, End)]) -> Self {
-        let mean = |total: usize| total as f64 / games.len() as f64;
-        Self {
-            games: games.len(),
-            mean_score: mean(games.iter().map(|game| game.0).sum()),
-            max_score: games.iter().map(|game| game.0).max().unwrap_or(0),
-            win_rate: mean(games.iter().filter(|game| game.1 == End::Won).count()),
-        }
-    }
-}
-
 pub struct Evaluation<'a> {
     pub design: &'a Design,
     pub games: usize,
     pub seed: u64,
     pub threads: usize,
-    /// Asked between moves; true abandons the games.
-    pub cancelled: &'a (dyn Fn() -> bool + Sync),
+    /// Asked between moves, with the games that have ended and their whole number. False abandons them.
+    pub goes_on: &'a (dyn Fn(usize, usize) -> bool + Sync),
 }
 
 impl Evaluation<'_> {
-    /// `None` if cancelled.
-    pub fn score(&self, parameters: &[f32]) -> Option<Score> {
-        let mut games = Vec::new();
+    /// `None` if abandoned.
+    pub fn tally(&self, parameters: &[f32]) -> Option<Tally> {
+        let mut tally = Tally::new(&self.design.game);
         let Ok(()) = self.play(parameters, |_, game| {
-            games.push((game.score, game.end));
+            tally.add(&game);
             Ok::<_, Infallible>(())
         });
-        (games.len() == self.games).then(|| Score::of(&games))
+        (tally.games == self.games).then_some(tally)
     }
 
     /// Hands each game to `finished` with its number, in the order in which they end. A game's
@@ -60,7 +41,8 @@ impl Evaluation<'_> {
         parameters: &[f32],
         mut finished: impl FnMut(usize, Transcript) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (next_game, stopped) = (&AtomicUsize::new(0), &AtomicBool::new(false));
+        let (next_game, ended, stopped) =
+            (&AtomicUsize::new(0), &AtomicUsize::new(0), &AtomicBool::new(false));
         let (sender, transcripts) = std::sync::mpsc::sync_channel(1024);
         std::thread::scope(|scope| {
             for _ in 0..self.threads.min(self.games) {
@@ -75,12 +57,18 @@ impl Evaluation<'_> {
                             .by_ref()
                             .take(at_once - greedy.len())
                             .for_each(|number| greedy.start(self.seed, number));
-                        if greedy.is_empty() || stopped.load(Relaxed) || (self.cancelled)() {
+                        if greedy.is_empty()
+                            || stopped.load(Relaxed)
+                            || !(self.goes_on)(ended.load(Relaxed), self.games)
+                        {
                             return;
                         }
                         greedy.think();
                         greedy.advance();
-                        greedy.remove_ended(|number, game| drop(sender.send((number, game))));
+                        greedy.remove_ended(|number, game| {
+                            ended.fetch_add(1, Relaxed);
+                            let _ = sender.send((number, game));
+                        });
                     }
                 });
             }
