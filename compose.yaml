@@ -39,6 +39,8 @@ services:
       - --credentials=/keys/learner
       - --dashboard=0.0.0.0:8420
       - --dashboard-host=learner
+      # Docker restarts only what failed, after a reboot too.
+      - --stopped-status=75
     depends_on:
       credentials: { condition: service_completed_successfully }
     ports: ["127.0.0.1:${SNAKEPIT_DASHBOARD_PORT:-8420}:8420"]

@@ -1,7 +1,7 @@
 //! Finding the learner, again and again, and telling passing failures from lasting ones.
 
 use std::os::unix::net::UnixStream;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use backon::{BackoffBuilder, ExponentialBuilder};
@@ -20,7 +20,8 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .without_max_times();
 
 pub enum Route {
-    Network(Contact),
+    /// With how long the learner may be out of reach, if not for ever.
+    Network(Contact, Option<Duration>),
     /// One end of a socket pair, from the `train` that started this process. It has no address,
     /// so nobody else can join through it, and it cannot be opened again.
     Inherited(UnixStream),
@@ -29,7 +30,7 @@ pub enum Route {
 /// Plays until the run finishes, or fails for a reason that waiting will not mend.
 pub async fn run(route: Route, name: &str) -> Result<()> {
     match route {
-        Route::Network(contact) => keep_joining(&contact, name).await,
+        Route::Network(contact, patience) => keep_joining(&contact, patience, name).await,
         Route::Inherited(socket) => {
             let Some(mut session) = Session::join(channel_over(socket).await?, name).await? else {
                 return Ok(());
@@ -40,23 +41,24 @@ pub async fn run(route: Route, name: &str) -> Result<()> {
     }
 }
 
-async fn keep_joining(contact: &Contact, name: &str) -> Result<()> {
+async fn keep_joining(contact: &Contact, patience: Option<Duration>, name: &str) -> Result<()> {
     let endpoint = contact.endpoint()?;
     let learner = format!("the learner at {}", contact.address);
     let (mut delays, mut last_reason) = (BACKOFF.build(), String::new());
+    let mut last_heard = Instant::now();
     loop {
         let attempt = async {
             let Some(session) = Session::join(endpoint.connect_lazy(), name).await? else { return Ok(()) };
             info!("joined {learner}");
             (delays, last_reason) = (BACKOFF.build(), String::new());
-            session.play().await
+            session.play().await.inspect_err(|_| last_heard = Instant::now())
         };
         let status: Status = match attempt.await {
             Ok(()) => break,
             Err(status) => status,
         };
         let failure = contact.explain(&status).await;
-        if failure.is_lasting {
+        if failure.is_lasting || patience.is_some_and(|patience| last_heard.elapsed() >= patience) {
             return Err(failure.into_error(&learner));
         }
         if failure.reason != last_reason {

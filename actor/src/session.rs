@@ -44,7 +44,7 @@ impl Session {
 
     /// Over a link that costs nothing, every version of the weights is worth having.
     pub fn lift_download_limit(&mut self) {
-        self.brief.weights_mb_per_second = f64::INFINITY;
+        self.brief.weights_mb_per_second = 0.0;
     }
 
     /// Plays until the run finishes.

@@ -47,7 +47,9 @@ impl Follower {
         newest: watch::Sender<Weights>,
         mb_per_second: f64,
     ) -> Result<Infallible, Status> {
-        let pace = Duration::from_secs_f64(self.size as f64 / 1e6 / mb_per_second.max(0.01));
+        let seconds =
+            if mb_per_second > 0.0 { self.size as f64 / 1e6 / mb_per_second.max(0.01) } else { 0.0 };
+        let pace = Duration::from_secs_f64(seconds);
         loop {
             let next_request = Instant::now() + pace;
             newest.send_replace(self.fetch().await?);

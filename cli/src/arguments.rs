@@ -85,6 +85,12 @@ pub enum Command {
         /// The name that `status` and the dashboard show [default: the host's name]
         #[arg(long)]
         name: Option<String>,
+        /// Exit with status 1 once the learner has been out of reach for this long [default: never]
+        #[arg(long, value_name = "TIME", value_parser = parse_time)]
+        give_up_after: Option<Duration>,
+        /// The exit status after a signal to stop
+        #[arg(long, value_name = "N", default_value_t = 1)]
+        stopped_status: u8,
         /// The process that started this one, which it must not outlive
         #[arg(long, hide = true)]
         parent: Option<i32>,
@@ -149,6 +155,16 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Check and time this machine
+    #[command(after_help = "Example:\n  snakepit doctor --device cuda")]
+    Doctor {
+        /// The device that must work; auto tries a GPU if there is one
+        #[arg(long, value_name = "auto|cpu|cuda[:N]", default_value = "auto")]
+        device: DeviceChoice,
+        /// Print the findings as JSON, for a bug report
+        #[arg(long)]
+        json: bool,
+    },
     /// Make the certificates and keys for mutual TLS
     #[command(after_help = "Example:\n  snakepit credentials keys")]
     Credentials {
@@ -203,6 +219,9 @@ pub struct RunOptions {
     /// Has the dashboard answer only to this name, localhost and IP addresses
     #[arg(long, value_name = "NAME")]
     pub dashboard_host: Vec<String>,
+    /// The exit status for a run that is stopped and saved, but not finished
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub stopped_status: u8,
 }
 
 #[derive(Clone)]

@@ -9,7 +9,7 @@ mod signals;
 use std::io::{self, ErrorKind, Write, stdout};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use arguments::{Cli, Command, SettingOptions};
 use clap::{CommandFactory, Parser};
 use console::Console;
@@ -17,6 +17,7 @@ use output::Output;
 use services::Role;
 use snakepit_actor::{Route, child};
 use snakepit_common::net::{Contact, credentials};
+use snakepit_learner::Diagnosis;
 use snakepit_network::model::Model;
 use snakepit_network::{cores, to_torchscript};
 use snakepit_viewer::transcripts::Transcripts;
@@ -63,17 +64,21 @@ fn run(command: Command, console: &Console) -> Result<ExitCode> {
     match command {
         Command::Train { run, actors, listen, credentials } => {
             let listen = listen.map(|address| Contact { address, credentials });
-            on_network_threads(services::learn(Role::Train { actors }, run, listen, console))?;
+            return on_network_threads(services::learn(Role::Train { actors }, run, listen, console));
         }
         Command::Learner { run, listen, credentials, stay } => {
             let listen = Some(Contact { address: listen, credentials });
-            on_network_threads(services::learn(Role::Learner { stay }, run, listen, console))?;
+            return on_network_threads(services::learn(Role::Learner { stay }, run, listen, console));
         }
-        Command::Actor { contact, count, name, parent, inherited } => {
-            let route = if inherited { services::inherited_route()? } else { Route::Network(contact.into()) };
+        Command::Actor { contact, count, name, give_up_after, stopped_status, parent, inherited } => {
+            let route = if inherited {
+                services::inherited_route()?
+            } else {
+                Route::Network(contact.into(), give_up_after)
+            };
             let acting = services::act(route, count, name, console);
             let Some(parent) = parent else {
-                return on_this_thread(services::until_stopped(acting)).map(|()| ExitCode::SUCCESS);
+                return on_this_thread(services::until_stopped(acting, stopped_status));
             };
             if !on_this_thread(async { Ok(child::supervised(parent, acting).await) })? {
                 return Ok(ExitCode::FAILURE);
@@ -109,6 +114,11 @@ fn run(command: Command, console: &Console) -> Result<ExitCode> {
             } else {
                 status::print(&status, out)?
             }
+        }
+        Command::Doctor { device, json } => {
+            let found = Diagnosis::make(device)?;
+            writeln!(out, "{}", if json { serde_json::to_string(&found)? } else { found.to_string() })?;
+            ensure!(found.problems.is_empty(), "{}", found.problems.join("; "));
         }
         Command::Credentials { dir } => {
             let verb = if credentials::create(&dir)? { "Wrote" } else { "Kept the existing" };

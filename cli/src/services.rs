@@ -3,8 +3,9 @@
 use std::io::{Write, stdin, stdout};
 use std::os::fd::AsFd;
 use std::path::Path;
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use snakepit_actor::Route;
 use snakepit_actor::fleet::{self, Link};
@@ -13,7 +14,7 @@ use snakepit_learner::{Actors, Learner, Listener, Run, Summary};
 use snakepit_network::model;
 use snakepit_viewer::dashboard::{self, Feed};
 use snakepit_viewer::progress;
-use tracing::info;
+use tracing::{info, warn};
 
 use crate::arguments::{Dashboard, LogForm, RunOptions};
 use crate::console::Console;
@@ -39,7 +40,7 @@ pub async fn learn(
     options: RunOptions,
     listen: Option<Contact>,
     console: &Console,
-) -> Result<()> {
+) -> Result<ExitCode> {
     let shutdown = on_stop()?;
     let actors = if let Role::Train { actors } = role { actors } else { None };
     let folder = options.folder();
@@ -92,14 +93,14 @@ pub async fn learn(
     console.bar.finish_and_clear();
     let Some(summary) = outcome else {
         info!("stopped and saved; the same command carries on");
-        return Ok(());
+        return Ok(options.stopped_status.into());
     };
     let printed = print_result(&summary, &folder);
     match role {
         Role::Learner { stay: true } => shutdown.cancelled().await,
         _ => learner.linger().await,
     }
-    printed
+    printed.map(|()| ExitCode::SUCCESS)
 }
 
 /// The file descriptors that the gRPC port may use, and as many again for local actors. The rest
@@ -128,18 +129,24 @@ fn print_result(summary: &Summary, folder: &Path) -> Result<()> {
 pub async fn act(route: Route, count: u16, name: Option<String>, console: &Console) -> Result<()> {
     let name = name.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned());
     match route {
-        Route::Network(contact) if count > 1 => {
+        Route::Network(contact, patience) if count > 1 => {
             // Bad credentials then get one message, not one from each child.
             contact.endpoint()?;
-            fleet::run(count.into(), Link::Network(contact), &name, &child_options(console)).await
+            let mut options = child_options(console);
+            options
+                .extend(patience.map(|time| format!("--give-up-after={}", humantime::format_duration(time))));
+            fleet::run(count.into(), Link::Network(contact), &name, &options).await
         }
         route => snakepit_actor::run(route, &name).await,
     }
 }
 
-/// Exit status 0 is kept for a finished run, so that a supervisor replaces a stopped actor.
-pub async fn until_stopped(acting: impl Future<Output = Result<()>>) -> Result<()> {
-    on_stop()?.run_until_cancelled(acting).await.context("stopped before the run finished")?
+pub async fn until_stopped(acting: impl Future<Output = Result<()>>, stopped_status: u8) -> Result<ExitCode> {
+    let Some(finished) = on_stop()?.run_until_cancelled(acting).await else {
+        warn!("stopped before the run finished");
+        return Ok(stopped_status.into());
+    };
+    finished.map(|()| ExitCode::SUCCESS)
 }
 
 pub fn inherited_route() -> Result<Route> {

@@ -13,6 +13,6 @@ pub use board::{Board, Undo};
 pub use game::{End, Game, Outcome, derive_seed};
 pub use grid::{Cell, Direction, Grid};
 pub use rules::{Actions, Reversal, Rules, Start};
-pub use simd::with_widest_vectors;
+pub use simd::{widest_vectors, with_widest_vectors};
 pub use transcript::{Recording, Transcript};
 pub use wander::wander;

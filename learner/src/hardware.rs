@@ -5,14 +5,18 @@ use bytesize::ByteSize;
 use snakepit_common::settings::{DeviceChoice, Precision, Settings};
 use snakepit_network::{Backend, FLAVOUR, Layout, cores};
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
-use tracing::warn;
+use tracing::{info, warn};
 
 use crate::replay::Replay;
+use crate::trial::Trial;
 use crate::update::Target;
 
 /// Learning from a sample costs about as much as this many passes through the network: two for its
 /// target, and one forwards and one back.
 const PASSES_A_SAMPLE: f64 = 4.5;
+
+/// A GPU also frees cores for actors, so the CPU must be this many times as fast.
+const CLEARLY: f64 = 1.25;
 
 /// What a process holds before it does any work.
 const PROCESS_BYTES: u64 = if matches!(FLAVOUR.as_bytes(), b"lite") { 5 << 20 } else { 60 << 20 };
@@ -35,20 +39,24 @@ pub struct Hardware {
 
 impl Hardware {
     pub fn choose(settings: &Settings, place: Actors) -> Result<Self> {
-        let gpu = Backend::gpu(settings.run.device, settings.run.precision)?;
-        if gpu.is_none()
-            && settings.run.device == DeviceChoice::Auto
-            && std::path::Path::new("/dev/nvidiactl").exists()
-        {
+        let mut hardware = Self::cpu(settings);
+        let (gpu, is_auto) = (Backend::gpu(&settings.run)?, settings.run.device == DeviceChoice::Auto);
+        if gpu.is_none() && is_auto && std::path::Path::new("/dev/nvidiactl").exists() {
             warn!("there is an NVIDIA card, but training is on the CPU: {}", Backend::flavour_advice());
         }
-        let (threads, actors) = if gpu.is_some() {
-            (1, cores().saturating_sub(2).max(1))
-        } else {
-            share_cores(settings, cores())
+        hardware.check_memory(settings)?;
+        let gpu = match gpu {
+            Some(gpu) if is_auto && hardware.is_clearly_faster_than(gpu, settings)? => None,
+            gpu => gpu,
         };
-        let wanted = if settings.actors.count > 0 { settings.actors.count } else { actors };
-        let local_actors = if place == Actors::Local { wanted } else { 0 };
+        if let Some(backend) = gpu {
+            hardware = Self { backend, threads: 1, local_actors: cores().saturating_sub(2).max(1) };
+        }
+        hardware.local_actors = match (place, settings.actors.count) {
+            (Actors::Elsewhere, _) => 0,
+            (Actors::Local, 0) => hardware.local_actors,
+            (Actors::Local, count) => count,
+        };
         let unused = [
             (
                 place == Actors::Elsewhere && settings.actors.count > 0,
@@ -65,9 +73,25 @@ impl Hardware {
         for (_, key, reason) in unused.into_iter().filter(|unused| unused.0) {
             warn!("{key} has no effect: {reason}");
         }
-        let hardware = Self { backend: gpu.unwrap_or(Backend::Cpu { threads }), threads, local_actors };
         hardware.check_memory(settings)?;
         Ok(hardware)
+    }
+
+    pub(crate) fn cpu(settings: &Settings) -> Self {
+        let (threads, local_actors) = share_cores(settings, cores());
+        Self { backend: Backend::Cpu { threads }, threads, local_actors }
+    }
+
+    /// A small network's update can take less time than the trips to a GPU.
+    fn is_clearly_faster_than(&self, gpu: Backend, settings: &Settings) -> Result<bool> {
+        let ours = self.install(|| Trial::run(settings, self.backend))?.updates_per_second;
+        let theirs = Trial::run(settings, gpu)?.updates_per_second;
+        let is_faster = ours > CLEARLY * theirs;
+        info!(
+            "the GPU makes {theirs:.0} updates/s and the CPU {ours:.0}, so the device is the {}",
+            if is_faster { "CPU" } else { "GPU" }
+        );
+        Ok(is_faster)
     }
 
     /// Runs `work` where its updates can use all the threads.

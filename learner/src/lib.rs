@@ -3,6 +3,7 @@
 mod background;
 mod clock;
 mod counters;
+mod doctor;
 mod dqn;
 mod evaluator;
 mod hardware;
@@ -13,6 +14,7 @@ mod report;
 mod service;
 mod storage;
 mod trainer;
+mod trial;
 mod update;
 
 use std::os::unix::net::UnixStream;
@@ -20,6 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+pub use doctor::Diagnosis;
 pub use hardware::Actors;
 use service::Hub;
 pub use service::{Intake, Listener, MAX_ACTORS};

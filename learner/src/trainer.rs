@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use snakepit_common::settings::{Budget, Settings};
 use snakepit_game::derive_seed;
+use snakepit_network::OutOfMemory;
 use snakepit_network::archive::Tensors;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
@@ -120,7 +121,10 @@ impl Trainer {
 
     fn update(&mut self) -> Result<()> {
         let rate = self.settings.update.rate_at(self.schedule());
-        self.updater.update(&mut self.replay, rate)?;
+        if let Err(error) = self.updater.update(&mut self.replay, rate) {
+            let is_saved = error.is::<OutOfMemory>() && self.checkpoint_now().is_ok();
+            return Err(if is_saved { error.context("the run is stopped and saved") } else { error });
+        }
         self.limiter.updated();
         self.counters.updates += 1;
         if self.counters.updates.is_multiple_of(self.settings.actors.sync_interval) {

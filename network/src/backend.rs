@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::Result;
-use snakepit_common::settings::{Design, DeviceChoice, Precision, UpdateSettings};
+use snakepit_common::settings::{Design, DeviceChoice, RunSettings, UpdateSettings};
 
 use crate::cpu::{CpuNetwork, CpuTrainable};
 use crate::model::Model;
@@ -29,21 +29,30 @@ pub enum Backend {
 
 impl Backend {
     /// `None` means the CPU.
-    pub fn gpu(device: DeviceChoice, precision: Precision) -> Result<Option<Self>> {
-        match device {
+    pub fn gpu(run: &RunSettings) -> Result<Option<Self>> {
+        match run.device {
             DeviceChoice::Cpu => Ok(None),
             #[cfg(feature = "torch")]
-            DeviceChoice::Auto if tch::Cuda::is_available() => Self::gpu(DeviceChoice::Cuda(0), precision),
+            DeviceChoice::Auto if tch::Cuda::is_available() => {
+                Self::gpu(&RunSettings { device: DeviceChoice::Cuda(0), ..*run })
+            }
             DeviceChoice::Auto => Ok(None),
             #[cfg(feature = "torch")]
             DeviceChoice::Cuda(index) if tch::Cuda::is_available() => {
-                let placement = torch::Placement::cuda(index.into(), precision);
+                let placement = torch::Placement::cuda(index.into(), run.precision, run.cuda_graphs);
                 Ok(Some(Self::Torch(anyhow::Context::with_context(placement, Self::flavour_advice)?)))
             }
             DeviceChoice::Cuda(_) => {
-                let _ = precision;
                 anyhow::bail!("there is no usable GPU: {}. Or use --device cpu", Self::flavour_advice())
             }
+        }
+    }
+
+    pub fn is_bf16(self) -> bool {
+        match self {
+            Self::Cpu { .. } => false,
+            #[cfg(feature = "torch")]
+            Self::Torch(placement) => placement.kind == tch::Kind::BFloat16,
         }
     }
 

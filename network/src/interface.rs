@@ -4,6 +4,18 @@ use anyhow::Result;
 
 use crate::adam::AdamState;
 
+/// An error that leaves the parameters sound.
+#[derive(Debug)]
+pub struct OutOfMemory;
+
+impl std::fmt::Display for OutOfMemory {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "the GPU is out of memory; free some, lower update.batch_size, or use --device cpu")
+    }
+}
+
+impl std::error::Error for OutOfMemory {}
+
 pub trait Network {
     /// Replaces `values` with the Q-values of `states`.
     fn values(&mut self, states: &[i16], values: &mut Vec<f32>) -> Result<()>;

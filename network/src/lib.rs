@@ -16,5 +16,5 @@ pub mod model;
 pub mod torch;
 
 pub use backend::{Backend, FLAVOUR, cores, to_torchscript};
-pub use interface::{Network, Slopes, Trainable, best_action};
+pub use interface::{Network, OutOfMemory, Slopes, Trainable, best_action};
 pub use layout::{Layout, Parameter};

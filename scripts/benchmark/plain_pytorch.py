@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from games import Games, Observer
-from shared import Array, Convolutional, Job, Stopwatch
+from games import Array, Games, Observer
+from shared import Convolutional, Job, Stopwatch
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 import sys
 from typing import Any
 
-import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3 import DQN, PPO
@@ -12,13 +11,28 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
-from games import Games, Observer, greedy_scores
-from shared import Array, Convolutional, Dense, Job, Stopwatch
+from games import Array, Games, Observer
+from shared import Convolutional, Dense, Job, Stopwatch
+
+FOR_EVER = 10**12
+TUNED: dict[str, dict[str, Any]] = {
+    "ppo": {
+        "games": 1024,
+        "death": -4,
+        "rate": 4e-3,
+        "horizon": 32,
+        "batch": 2048,
+        "epochs": 1,
+        "gamma": 0.99,
+        "entropy": 0.003,
+    },
+    "dqn": {"death": -4, "epsilon": 0.001, "gamma": 0.99, "n_step": 8},
+}
 
 
 class Env(VecEnv):
     def __init__(self, job: Job, count: int) -> None:
-        self.games = Games(job.settings, count)
+        self.games = Games(job.settings, count, job.seed)
         self.observer = Observer(self.games, job.settings)
         example = self.observer.observe()[0]
         actions = spaces.Discrete(4 if self.observer.is_picture else 3)
@@ -45,7 +59,7 @@ class Hidden(BaseFeaturesExtractor):
     def __init__(self, space: spaces.Box, job: Job) -> None:
         super().__init__(space, job.settings["network"]["width"])
         is_picture = len(space.shape) > 1
-        self.layers = Convolutional(job.bf16) if is_picture else Dense(space.shape[0], job.settings, job.bf16)
+        self.layers = Convolutional(job.bf16) if is_picture else Dense(job.settings)
 
     def forward(self, observations: torch.Tensor) -> Any:
         return self.layers(observations)
@@ -70,7 +84,18 @@ def build(algorithm: str, job: Job) -> BaseAlgorithm:
         "optimizer_kwargs": {"fused": True},
     }
     if algorithm == "ppo":
-        return PPO("MlpPolicy", Env(job, 512), 1e-3, 32, 2048, 2, 0.99, ent_coef=0.01, policy_kwargs=policy)
+        own = job.tune(TUNED["ppo"])
+        shape = own["rate"], own["horizon"], own["batch"], own["epochs"], own["gamma"]
+        return PPO(
+            "MlpPolicy",
+            Env(job, own["games"]),
+            *shape,
+            gae_lambda=0.9,
+            ent_coef=own["entropy"],
+            policy_kwargs=policy,
+        )
+    classic = update | {"epsilon": job.settings["explore"]["epsilon_high"]}
+    own = classic if job.settings["view"]["kind"] == "grey" else job.tune(TUNED["dqn"])
     return DQN(
         "MlpPolicy",
         Env(job, update["steps_per_update"]),
@@ -78,31 +103,29 @@ def build(algorithm: str, job: Job) -> BaseAlgorithm:
         buffer_size=replay["capacity"],
         learning_starts=replay["warmup_steps"],
         batch_size=update["batch_size"],
-        gamma=update["gamma"],
+        gamma=own["gamma"],
         train_freq=1,
-        n_steps=update["n_step"],
+        n_steps=own["n_step"],
         target_update_interval=update["target_sync_steps"],
         exploration_fraction=job.settings["explore"]["fall_steps"] / FOR_EVER,
-        # It has one epsilon for all games, and its random moves do not avoid collisions.
-        exploration_final_eps=job.settings["explore"]["epsilon_high"] / 3,
+        exploration_final_eps=own["epsilon"],
         policy_kwargs=policy,
     )
 
 
-FOR_EVER = 10**12
+def rate_actions(policy: Any, seen: torch.Tensor) -> Any:
+    return (
+        policy.q_net(seen) if hasattr(policy, "q_net") else policy.get_distribution(seen).distribution.logits
+    )
 
 
 def main() -> None:
     algorithm = sys.argv.pop(1)
     job = Job.from_arguments()
-    model = build(algorithm, job)
-
-    def evaluate(count: int) -> Array:
-        return greedy_scores(
-            job.settings, lambda seen: np.asarray(model.predict(seen, deterministic=True)[0]), count
-        )
-
-    stopwatch = Stopwatch(job, None if job.settings["view"]["kind"] == "grey" else evaluate)
+    model, stopwatch = build(algorithm, job), Stopwatch(job)
+    if job.settings["view"]["kind"] != "grey":
+        stopwatch = Stopwatch(job, model.policy, rate_actions)
+        model.lr_schedule = lambda _: model.learning_rate * stopwatch.rate_share()
     model.learn(FOR_EVER, Timed(stopwatch))
     stopwatch.report()
 

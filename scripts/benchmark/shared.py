@@ -1,6 +1,7 @@
 """What the alternatives share: their arguments, snakepit's network, and the stopwatch."""
 
 import argparse
+import copy
 import json
 import time
 from collections.abc import Callable
@@ -8,11 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from numpy.typing import NDArray
 from torch import nn
 
-Array = NDArray[Any]
-Settings = dict[str, dict[str, Any]]
+from games import CHOICES, INPUTS, Array, Settings, greedy_scores
+from method import FINAL_GAMES, SNAPSHOT_SECONDS, time_to_goal
 
 
 @dataclass
@@ -22,6 +22,17 @@ class Job:
     launched: float
     threads: int
     bf16: bool
+    changes: dict[str, Any]
+
+    @property
+    def seed(self) -> int:
+        return self.settings["run"]["seed"]
+
+    def tune(self, tuned: dict[str, Any]) -> dict[str, Any]:
+        """An alternative's own settings, after --tune. Its reward for a death is among them."""
+        tuned = tuned | self.changes
+        self.settings["rewards"]["death"] = tuned["death"]
+        return tuned
 
     @classmethod
     def from_arguments(cls) -> "Job":
@@ -29,27 +40,31 @@ class Job:
         parser.add_argument("job", type=json.loads)
         job = cls(**parser.parse_args().job)
         torch.set_num_threads(job.threads)
-        torch.manual_seed(job.settings["run"]["seed"])
+        torch.manual_seed(job.seed)
         return job
 
 
 class Dense(nn.Module):
-    """The hidden layers of `quick`."""
+    """The hidden layers of `quick`. They are too small to gain from bf16."""
 
-    def __init__(self, inputs: int, settings: Settings, bf16: bool) -> None:
+    def __init__(self, settings: Settings) -> None:
         super().__init__()
         width, depth = settings["network"]["width"], settings["network"]["depth"]
-        self.bf16 = bf16
-        self.layers = nn.ModuleList(
-            nn.Sequential(nn.Linear(size, width), nn.LayerNorm(width), nn.ReLU())
-            for size in [inputs] + [width] * (depth - 1)
-        )
+        self.lookups = nn.Linear(sum(CHOICES), width, bias=False)
+        nn.init.uniform_(self.lookups.weight, -(3**-0.5), 3**-0.5)
+        self.layers = nn.ModuleList(nn.Linear(size, width) for size in [INPUTS] + [width] * (depth - 1))
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(depth))
 
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.bf16):
-            for i, layer in enumerate(self.layers):
-                x = x + layer(x) if i else layer(x)
-        return x.float()
+    def forward(self, seen: torch.Tensor) -> torch.Tensor:
+        x = self.norms[0](self.layers[0](seen[:, :INPUTS]) + self.lookups(picked_rows(seen))).relu_()
+        for layer, norm in zip(self.layers[1:], self.norms[1:], strict=True):
+            x = x + norm(layer(x)).relu_()
+        return x
+
+
+def picked_rows(seen: torch.Tensor) -> torch.Tensor:
+    """A product with this is faster than an EmbeddingBag, whose gradient is slow on a CPU."""
+    return torch.zeros(len(seen), sum(CHOICES)).scatter_(1, seen[:, INPUTS:].long(), 1)
 
 
 class Convolutional(nn.Module):
@@ -71,31 +86,48 @@ class Convolutional(nn.Module):
 
 
 class Stopwatch:
-    """Times training from the end of the warm-up, and leaves evaluations out of it."""
+    """Times training from the end of the warm-up. With a `module`, it takes snapshots of that, and
+    scores them by the actions that `rate` puts first."""
 
-    def __init__(self, job: Job, evaluate: Callable[[int], Array] | None = None) -> None:
-        self.job, self.evaluate = job, evaluate
+    def __init__(
+        self,
+        job: Job,
+        module: Any = None,
+        rate: Callable[[Any, torch.Tensor], torch.Tensor] = lambda module, seen: module(seen),
+    ) -> None:
+        self.job, self.module, self.rate = job, module, rate
         self.start: tuple[float, int] | None = None
-        self.paused, self.next_check, self.steps, self.seconds = 0.0, 0.0, 0, 0.0
-        self.result: dict[str, float] = {}
+        self.steps, self.seconds = 0, 0.0
+        self.snapshots: list[tuple[float, Any]] = []
 
     def keep_going(self, steps: int) -> bool:
         if steps < self.job.settings["replay"]["warmup_steps"]:
             return True
-        now = time.time() - self.paused
+        now = time.time() - self.job.launched
         self.start = self.start or (now, steps)
         self.seconds, self.steps = now - self.start[0], steps - self.start[1]
-        if self.evaluate and "seconds_to_26" not in self.result and now >= self.next_check:
-            if self.evaluate(100).mean() >= 26:
-                self.result["seconds_to_26"] = now - self.job.launched
-            self.next_check = now + max(1, self.seconds / 10)
-            self.paused = time.time() - now
+        if self.module and (not self.snapshots or now >= self.snapshots[-1][0] + SNAPSHOT_SECONDS):
+            self.snapshots.append((now, copy.deepcopy(self.module.state_dict())))
         return self.seconds < self.job.seconds
 
+    def rate_share(self) -> float:
+        """The learning rate falls over the second half, as snakepit's does."""
+        return min(1, max(0.01, 2 - 2 * self.seconds / self.job.seconds))
+
+    @torch.no_grad()
+    def scores(self, weights: Any, games: int) -> Array:
+        self.module.load_state_dict(weights)
+        return greedy_scores(
+            self.job.settings,
+            lambda seen: self.rate(self.module, torch.from_numpy(seen)).argmax(1).numpy(),
+            games,
+        )
+
     def report(self) -> None:
-        self.result["steps_per_second"] = self.steps / self.seconds
-        if self.evaluate:
-            scores, game = self.evaluate(500), self.job.settings["game"]
+        result = {"steps_per_second": self.steps / self.seconds}
+        if self.module:
+            scores, game = self.scores(self.module.state_dict(), FINAL_GAMES), self.job.settings["game"]
             full = game["width"] * game["height"] - game["start_length"]
-            self.result |= {"mean_score": scores.mean(), "win_rate": (scores == full).mean()}
-        print(json.dumps(self.result))
+            result |= {"mean_score": scores.mean(), "win_rate": (scores == full).mean()}
+            result |= time_to_goal(self.snapshots, lambda weights, games: self.scores(weights, games).mean())
+        print(json.dumps(result))

@@ -1,27 +1,41 @@
 """The faults that are too slow for the tests, with real processes over mutual TLS on loopback.
 
-Usage: python3 scripts/checks/faults.py [kills] [signals] [silence] [full_disk] [crowd] [soak]
+Usage: python3 scripts/checks/faults.py [kills] [signals] [silence] [full_disk] [plain_mount] [slurm] [crowd] [soak]
 """
 
+import contextlib
 import itertools
+import json
+import os
 import random
 import signal
 import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 
-from harness import Pit, eventually, metrics, resident_mb, run, run_named, settings
+from harness import ROOT, SNAKEPIT, Pit, eventually, metrics, resident_mb, run, run_named, settings
 
 LONG = ["--time=1h", "--dashboard=off"]
 
 
+def is_whole(file: bytes) -> bool:
+    """Whether a safetensors file is as long as its header says."""
+    end = 8 + int.from_bytes(file[:8], "little")
+    if len(file) <= end:
+        return False
+    tensors = json.loads(file[8:end]).values()
+    return len(file) == end + max(tensor.get("data_offsets", [0])[-1] for tensor in tensors)
+
+
 def kills(pit: Pit) -> str:
-    """Every other kill is aimed at the moment when a checkpoint is half written."""
+    """Every other kill is aimed at the moment when a checkpoint is being saved."""
     actors, partial = [pit.actor(), pit.actor()], pit.run / "checkpoint.safetensors.partial"
     options = [*LONG, *settings("checkpoint.interval=300ms")]
-    resumed, mid_write = [0], 0
+    resumed, mid_write, half_written = [0], 0, 0
     for turn in range(51):
+        partial.unlink(missing_ok=True)
         learner = pit.learner(*options)
         if turn:
             resumed.append(int(learner.wait_for(r"resuming .* at step (\d+)")))
@@ -36,13 +50,14 @@ def kills(pit: Pit) -> str:
             learner.kill()
             learner.wait()
             mid_write += partial.exists()
+            half_written += partial.exists() and not is_whole(partial.read_bytes())
     pit.status(lambda status: len(status["actors"]) == 2)
     assert resumed == sorted(resumed) and resumed[-1] > 0 and mid_write > 0
     assert all(actor.poll() is None for actor in actors)
     assert all(a["steps"] < b["steps"] for a, b in itertools.pairwise(metrics(pit.run)))
     eventually("a model", (pit.run / "best.safetensors").exists)
     run("eval", pit.run, "--games=10")
-    return f"50 kills, {mid_write} mid-write; every restart resumed, the last at step {resumed[-1]}"
+    return f"50 kills, {mid_write} during a save, {half_written} of those half written; every restart resumed, the last at step {resumed[-1]}"
 
 
 def signals(pit: Pit) -> str:
@@ -105,8 +120,55 @@ def full_disk(pit: Pit) -> str:
         subprocess.run(["umount", "--lazy", pit.run], check=True)
 
 
+def plain_mount(pit: Pit) -> str:
+    """Preloads a library that makes locks and folder syncs fail, as some NFS and Lustre mounts do."""
+    library = pit.folder / "mount.so"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("plain-mount.c")], check=True
+    )
+    for steps in (30_000, 60_000):
+        command = [str(SNAKEPIT), "train", f"--run-dir={pit.run}", f"--steps={steps}", "--dashboard=off"]
+        log = subprocess.check_output(
+            command, env={"LD_PRELOAD": str(library)}, stderr=subprocess.STDOUT, text=True
+        )
+    assert "cannot lock" in log and "resuming" in log and "fresh games" in log, log
+    return "a run finishes and resumes there"
+
+
+def slurm(pit: Pit) -> str:
+    """Runs the batch script with stand-ins for Slurm's own commands."""
+    for name, body in [
+        ("srun", 'shift 2; exec "$@"'),
+        ("scontrol", 'echo "asked to $*"'),
+        ("hostname", "echo localhost"),
+    ]:
+        (pit.folder / name).write_text(f"#!/bin/sh\n{body}\n")
+        (pit.folder / name).chmod(0o755)
+    environment = {
+        "PATH": f"{pit.folder}:{SNAKEPIT.parent}:/usr/bin:/bin",
+        "SLURM_JOB_ID": "7",
+        "SLURM_NTASKS": "2",
+    }
+    log = pit.folder / "slurm.out"
+    for is_preempted in (True, False):
+        with log.open("w") as file:
+            command = ["bash", str(ROOT / "deploy/slurm/train.sbatch"), "--time=4s", "--dashboard=off"]
+            job = subprocess.Popen(
+                command, cwd=pit.folder, env=environment, stdout=file, stderr=file, process_group=0
+            )
+        eventually("an actor", lambda: ") joined" in log.read_text())
+        if is_preempted:
+            job.send_signal(signal.SIGUSR1)
+        assert job.wait(60) == 0
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(job.pid, signal.SIGKILL)
+        assert ("asked to requeue 7" in log.read_text()) == is_preempted, log.read_text()
+    assert "resuming" in log.read_text() and "fresh games" in log.read_text()
+    return "a pre-empted job saves and asks to be queued again, and then finishes"
+
+
 def crowd(pit: Pit) -> str:
-    """Needs about 16 GB of memory."""
+    """Needs about 16 GB of memory, or 2 GB with the lite flavour."""
     learner = pit.learner(*LONG, *settings("network.width=32", "actors.weights_mb_per_second=0.05"))
     pit.actor("--count=200")
     pit.status(lambda status: sum(actor["steps"] > 0 for actor in status["actors"]) == 200, 300)
@@ -141,4 +203,4 @@ def soak(pit: Pit) -> str:
 
 
 if __name__ == "__main__":
-    run_named([kills, signals, silence, full_disk, crowd, soak], sys.argv[1:])
+    run_named([kills, signals, silence, full_disk, plain_mount, slurm, crowd, soak], sys.argv[1:])

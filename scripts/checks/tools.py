@@ -4,6 +4,8 @@ Needs chromium, promtool and grpcurl, and the packages in requirements.txt.
 """
 
 import json
+import math
+import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +15,7 @@ import torch
 from playwright.sync_api import expect, sync_playwright
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from harness import ROOT, Pit, free_address, metrics, run, run_named, settings
+from harness import ROOT, Pit, eventually, free_address, metrics, run, run_named, settings
 
 sys.path.append(str(ROOT / "examples"))
 from play import play
@@ -76,15 +78,28 @@ def prometheus(pit: Pit) -> str:
     text = urllib.request.urlopen(f"{url}/metrics").read()
     subprocess.run(["promtool", "check", "metrics"], input=text, check=True)
     assert b"snakepit_steps_total " in text and b'snakepit_actor_games{actor="1"} 512' in text
-    return "promtool accepts /metrics"
+    scrapes = [urllib.request.urlopen(f"{url}/metrics").read() for _ in range(2000)]
+    counters = [[float(it) for it in re.findall(rb"(?m)^\w+_total (.+)", text)] for text in scrapes]
+    assert len(counters[0]) == 4 and all(list(it) == sorted(it) for it in zip(*counters, strict=True))
+    return "promtool accepts /metrics, and its counters only grow"
 
 
 def tensorboard(pit: Pit) -> str:
-    for budget in ("3s", "5s"):
-        run("train", f"--run-dir={pit.run}", f"--time={budget}", *settings("evaluation.final_games=1"))
+    """One reader stays open while a run is killed, and resumes from before its latest rows."""
+    pit.actor()
+    learner = pit.learner("--time=6s", *settings("checkpoint.interval=1m"))
+    learner.wait_for("joined")
+    eventually("rows", lambda: len(metrics(pit.run)) >= 3)
+    learner.kill()
+    learner.wait()
     events = EventAccumulator(str(pit.run)).Reload()
-    read = [(event.step, event.value) for event in events.Scalars("episodes")]
-    assert len(read) >= 3 and read == [(row["steps"], row["episodes"]) for row in metrics(pit.run)]
+    assert events.Scalars("episodes")
+    assert pit.learner().wait(60) == 0
+    events.Reload()
+    for name in ("episodes", "eval_mean_score", "result_mean_score"):
+        rows = [row for row in metrics(pit.run) if name in row]
+        for event, row in zip(events.Scalars(name), rows, strict=True):
+            assert event.step == row["steps"] and math.isclose(event.value, row[name], rel_tol=1e-6), name
     return f"{len(events.Tags()['scalars'])} curves, the same as metrics.jsonl across a resume"
 
 

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
 from fnmatch import fnmatch
 from pathlib import Path
@@ -35,12 +36,16 @@ def download(pins: Path, wheels: Path) -> None:
     """pip checks every wheel against its pinned hash, and fetches a damaged one again."""
     if importlib.util.find_spec("pip") is None:
         sys.exit("error: pip is missing (Debian and Ubuntu: apt install python3-pip)")
-    command = [sys.executable, "-m", "pip", "download", "--no-deps", "--require-hashes"]
+    run_pip(["-m", "pip"], HERE / "pip.txt", wheels / "pip", [])
     # Only the C++ libraries are used, so one Python version's wheel serves every machine.
-    command += ["--only-binary=:all:", "--python-version=3.11", "--no-cache-dir"]
-    command += [f"--platform={platform}" for platform in PLATFORMS]
-    command += ["--requirement", str(pins), "--dest", str(wheels)]
-    if subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
+    target = ["--python-version=3.11", *(f"--platform={platform}" for platform in PLATFORMS)]
+    run_pip([str(next(wheels.glob("pip/*.whl")) / "pip")], pins, wheels, target)
+
+
+def run_pip(pip: list[str], pins: Path, into: Path, options: list[str]) -> None:
+    command = [sys.executable, *pip, "download", "--no-deps", "--require-hashes", "--only-binary=:all:"]
+    command += ["--no-cache-dir", "--disable-pip-version-check", f"--requirement={pins}", f"--dest={into}"]
+    if subprocess.run(command + options, stdout=sys.stderr, check=False).returncode != 0:
         sys.exit("error: could not download libtorch; check the network and run this again")
 
 
@@ -55,6 +60,20 @@ def unpack(wheels: Path, flavour: str, into: Path) -> None:
         (into / "torch/lib/libtorch.so").write_text("INPUT(-ltorch_cpu)\n")
 
 
+def add_unversioned_names(cudnn: Path) -> None:
+    """cuDNN 8.5 aborts without libcuda.so and libnvrtc.so, which containers and wheels lack."""
+    if (cudnn / "libcuda.so").exists():
+        return
+    with tempfile.TemporaryDirectory(dir=cudnn) as scratch:
+        # Only the loader knows where the driver is, so this is an empty library that needs it.
+        link = [os.environ.get("CXX", "c++"), "-shared", "-Wl,--no-as-needed", "-xc", "/dev/null", "-xnone"]
+        subprocess.run([*link, "-Wl,-soname,libcuda.so.1", "-o", "driver.so"], cwd=scratch, check=True)
+        subprocess.run([*link, "driver.so", "-o", "libcuda.so"], cwd=scratch, check=True)
+        Path(scratch, "libnvrtc.so").symlink_to("../../cuda_nvrtc/lib/libnvrtc.so.11.2")
+        for name in ("libnvrtc.so", "libcuda.so"):
+            Path(scratch, name).replace(cudnn / name)
+
+
 def ensure(flavour: str, home: Path) -> Path:
     pins = HERE / f"{flavour}.txt"
     folder = home / f"libtorch-{flavour}-{hashlib.sha256(pins.read_bytes()).hexdigest()[:8]}"
@@ -64,6 +83,8 @@ def ensure(flavour: str, home: Path) -> Path:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not folder.exists():
                 install(pins, flavour, folder)
+    if flavour == "legacy":
+        add_unversioned_names(folder / "nvidia/cudnn/lib")
     return folder / "torch"
 
 

@@ -63,9 +63,11 @@ pub(crate) fn activity(status: &StatusReply) -> String {
     if actors == 0 || status.progress >= 1.0 {
         return format!("{}{evaluating}", status.phase);
     }
+    let lagging = status.lagging_actors;
+    let lag = if lagging > 0 { format!("; the weights of {lagging} are late") } else { String::new() };
     let plural = if actors == 1 { "" } else { "s" };
     format!(
-        "{} with {actors} actor{plural}; the bottleneck is the {}{evaluating}",
+        "{} with {actors} actor{plural}; the bottleneck is the {}{lag}{evaluating}",
         status.phase, status.bottleneck
     )
 }
@@ -101,6 +103,7 @@ fn log(status: &StatusReply, doing: &str) {
         mean_score = status.mean_score.map(rounded),
         best_score = status.best_score,
         win_rate = status.win_rate.map(rounded),
+        lagging_actors = (status.lagging_actors > 0).then_some(status.lagging_actors),
         eval_games_left = (status.eval_games > 0).then(|| status.eval_games - status.eval_games_played),
         bottleneck = %status.bottleneck,
         "{}",

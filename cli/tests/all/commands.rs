@@ -23,6 +23,7 @@ fn mistakes_are_refused_before_any_work() {
     std::fs::write(scratch.path("notes.txt"), "not a model").unwrap();
     let cases = [
         ("train --device cuda:99", "GPU"),
+        ("doctor --device cuda:99", "GPU"),
         ("train --set replay.capasity=9", "did you mean replay.capacity"),
         ("train --set replay.capacity=1e9 --set game.width=32 --set game.height=32", "lower replay.capacity"),
         ("train --steps 5m", "whole number of steps"),
@@ -54,7 +55,7 @@ fn every_commands_help_has_an_example_and_completes() {
     let listed =
         help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.starts_with("  help"));
     let commands: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
-    assert_eq!(commands.len(), 11);
+    assert_eq!(commands.len(), 12);
     for command in commands {
         assert!(scratch.run(&format!("{command} --help")).contains(&format!("snakepit {command} ")));
         assert!(scratch.run(&format!("{command} -h")).contains("Example:") && completions.contains(command));
@@ -97,4 +98,25 @@ fn another_libtorch_on_the_library_path_is_not_used() {
     let scratch = Scratch::new();
     std::fs::write(scratch.path("libtorch_cpu.so"), "not a library").unwrap();
     scratch.start_in_shell("export LD_LIBRARY_PATH=$PWD", "config").succeed();
+}
+
+#[test]
+fn doctor_times_each_kind_of_network() {
+    let found = Scratch::new().json("doctor --device cpu --json");
+    let updates = found["updates"].as_array().unwrap();
+    assert_eq!((updates.len(), &found["problems"]), (4, &serde_json::json!([])));
+    assert!(updates.iter().all(|row| number(&row["per_second"]) > 0.0 && number(&row["difference"]) < 1e-3));
+}
+
+#[test]
+fn the_manifests_name_this_versions_images() {
+    let version = env!("CARGO_PKG_VERSION");
+    assert!(
+        include_str!("../../../deploy/kubernetes/base/kustomization.yaml")
+            .contains(&format!("newTag: {version}-lite"))
+    );
+    assert!(
+        include_str!("../../../deploy/kubernetes/gpu/kustomization.yaml")
+            .contains(&format!("snakepit:{version}-cuda"))
+    );
 }

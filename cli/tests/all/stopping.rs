@@ -86,3 +86,18 @@ fn idle_connections_are_closed_and_cannot_block_saving() {
     train.succeed();
     assert!(scratch.model("run/checkpoint.safetensors").about.steps > 0);
 }
+
+#[test]
+fn a_scheduler_can_tell_a_stop_from_the_end_and_actors_give_up() {
+    let scratch = Scratch::new();
+    let (mut learner, address) = scratch.learner("--time 1h --stopped-status 75");
+    let [mut stopped, mut left] = ["--stopped-status 76", "--give-up-after 1s --count 2"]
+        .map(|options| scratch.start(&format!("actor --learner {address} {options}")));
+    scratch.status(&address, |status| crate::harness::actor_count(status) == 3);
+    for (process, code) in [(&mut stopped, 76), (&mut learner, 75)] {
+        process.signal(Signal::USR1);
+        assert_eq!(process.exit().code(), Some(code));
+    }
+    left.fail("cannot work with the learner");
+    Scratch::new().run(&format!("train {TINY} --steps 2000 --stopped-status 75"));
+}

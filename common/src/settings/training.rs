@@ -19,12 +19,17 @@ pub struct RunSettings {
     pub budget: Budget,
     /// Seeds the first weights, the sampling and the actors. Timing still varies between runs.
     pub seed: u64,
-    /// The learner's device: "auto", "cpu", "cuda" or "cuda:N".
+    /// The learner's device: "auto", "cpu", "cuda" or "cuda:N". "auto" times both, and takes the GPU
+    /// unless it is clearly slower.
     #[schemars(with = "String")]
     pub device: DeviceChoice,
     /// The arithmetic of a GPU's hidden layers; "auto" is bf16 where the card has it. Master
     /// weights, the head and everything on a CPU are fp32.
     pub precision: Precision,
+    /// Whether the cuda flavour records each update as CUDA graphs, which saves launching its kernels
+    /// one by one.
+    #[serde(default = "yes")]
+    pub cuda_graphs: bool,
     /// Threads that share each of a CPU learner's updates; 0 fits them to the cores.
     #[schemars(range(max = 256))]
     pub threads: usize,
@@ -238,8 +243,8 @@ pub struct ActorSettings {
     #[schemars(range(min = 1, max = 1_000_000))]
     pub sync_interval: u64,
     /// The most that an actor downloads over the network, in megabytes a second. It skips versions
-    /// to stay below.
-    #[schemars(range(min = 0.01, max = 10_000))]
+    /// to stay below. 0 leaves it to the link.
+    #[schemars(range(min = 0, max = 10_000))]
     pub weights_mb_per_second: f64,
 }
 
@@ -273,6 +278,10 @@ pub struct CheckpointSettings {
 
 fn half() -> f64 {
     0.5
+}
+
+fn yes() -> bool {
+    true
 }
 
 fn one() -> f64 {

@@ -11,6 +11,9 @@ spec:
       # Losing a spot node is no failure.
       - action: Ignore
         onPodConditions: [{ type: DisruptionTarget }]
+      # Nor is being told to stop, which not every way of losing a node marks as a disruption.
+      - action: Ignore
+        onExitCodes: { operator: In, values: [75] }
   template:
     metadata:
       labels: { app: actor }
@@ -31,7 +34,7 @@ spec:
       containers:
         - name: actor
           image: snakepit
-          args: [actor, --learner=learner:50051, --credentials=/keys/actor]
+          args: [actor, --learner=learner:50051, --credentials=/keys/actor, --stopped-status=75]
           readinessProbe:
             exec:
               command: [snakepit, status, --learner=learner:50051, --credentials=/keys/actor]

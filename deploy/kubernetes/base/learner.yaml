@@ -15,6 +15,8 @@ metadata:
 spec:
   serviceName: learner
   replicas: 1
+  # By default, a pod that never becomes ready is never replaced, not even with mended settings.
+  podManagementPolicy: Parallel
   selector:
     matchLabels: { app: learner }
   template:
@@ -35,9 +37,9 @@ spec:
           args:
             - learner
             - --stay
-            - --listen=0.0.0.0:50051
+            - --listen=[::]:50051
             - --credentials=/keys/learner
-            - --dashboard=0.0.0.0:8420
+            - --dashboard=[::]:8420
             - --dashboard-host=learner
             - --dashboard-host=learner.snakepit.svc
             - --dashboard-host=learner.snakepit.svc.cluster.local

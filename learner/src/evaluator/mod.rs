@@ -83,7 +83,7 @@ impl Evaluator {
             return false;
         }
         if every.steps > 0 {
-            return counters.steps / every.steps > steps / every.steps;
+            return counters.steps >= (steps + 1).next_multiple_of(every.steps);
         }
         // Like the rows of metrics, evaluations thin out as a run grows.
         let interval = every.interval.max(Duration::from_secs_f64(counters.seconds / 1000.0));

@@ -97,6 +97,11 @@ impl Reporter {
             updates_per_second * settings.update.steps_per_update as f64 / (1.0 - waiting_share).max(0.05);
         self.hub.roster.set_pace(pace);
         let StatusReply { eval_games, eval_games_played, .. } = *self.hub.status.borrow();
+        let (actors, playing) = (self.hub.roster.statuses(updates), settings.actors);
+        // Twice the longest wait for new weights and for a tick's turn, so that chance does not reach it.
+        let usual_lag = 2
+            * (playing.sync_interval
+                + playing.lead * playing.games as u64 / settings.update.steps_per_update);
         let status = StatusReply {
             phase: self.phase(counters, progress).into(),
             device: self.backend.to_string(),
@@ -123,7 +128,8 @@ impl Reporter {
             bottleneck: if waiting_share > STARVED { "actors" } else { "learner" }.into(),
             eval_mean_score: self.evaluation.map(|score| score.mean_score),
             eval_win_rate: self.evaluation.map(|score| score.win_rate),
-            actors: self.hub.roster.statuses(updates),
+            lagging_actors: actors.iter().filter(|actor| actor.weight_lag > usual_lag).count() as u32,
+            actors,
             eval_games,
             eval_games_played,
         };

@@ -1,5 +1,6 @@
 //! The three calls of the gRPC service.
 
+use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 
@@ -31,7 +32,9 @@ impl Learner for Service {
         let place = self.0.places.clone().try_acquire_owned();
         let place =
             place.map_err(|_| Status::resource_exhausted(format!("{MAX_ACTORS} actors are connected")))?;
-        let address = request.remote_addr().map_or("local".into(), |address| address.to_string());
+        let address = request.remote_addr().map_or("local".into(), |peer| {
+            SocketAddr::new(peer.ip().to_canonical(), peer.port()).to_string()
+        });
         Ok(Response::new(play::start(self.0.clone(), request.into_inner(), address, place)))
     }
 

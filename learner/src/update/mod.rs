@@ -143,6 +143,11 @@ impl Updater {
         checked(self.online.average())
     }
 
+    /// Adam's moving average of the gradient.
+    pub fn mean_gradient(&self) -> Vec<f32> {
+        self.online.adam_state().first_moment
+    }
+
     pub fn save(&self, tensors: &mut Tensors) -> Result<()> {
         let AdamState { first_moment, second_moment, average, .. } = self.online.adam_state();
         let all = [self.online.parameters(), self.target.parameters(), first_moment, second_moment, average];

@@ -21,7 +21,8 @@ fn check(message: *const c_char) -> Result<()> {
         return Ok(());
     }
     // SAFETY: the binding's message is a C string that lives until this thread's next call.
-    bail!("CUDA: {}", unsafe { CStr::from_ptr(message) }.to_string_lossy())
+    let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
+    bail!("{}", message.lines().next().unwrap_or_default())
 }
 
 /// Whether the card is Ampere or later.
@@ -41,12 +42,12 @@ pub struct Graph(*mut c_void);
 
 impl Graph {
     /// Records the kernels that `work` launches, without running them.
-    pub fn capture(work: impl FnOnce()) -> Result<Self> {
+    pub fn capture(work: impl FnOnce() -> Result<()>) -> Result<Self> {
         let mut graph = Self(ptr::null_mut());
         check(snakepit_graph_begin(&mut graph.0))?;
-        work();
+        let worked = work();
         // SAFETY: `begin` succeeded, so the pointer is a live graph.
-        check(unsafe { snakepit_graph_end(graph.0) })?;
+        worked.and(check(unsafe { snakepit_graph_end(graph.0) }))?;
         Ok(graph)
     }
 

@@ -8,14 +8,16 @@ mod adam;
 #[cfg_attr(not(cuda_graphs), path = "no_cuda_graph.rs")]
 mod cuda_graph;
 mod export;
+mod guard;
 mod layers;
 mod placement;
 mod routine;
 mod view;
 
 use adam::Adam;
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 pub use export::export;
+use guard::guarded;
 use layers::Layers;
 pub use placement::Placement;
 use routine::Routine;
@@ -40,19 +42,19 @@ pub struct TorchNetwork {
 impl TorchNetwork {
     pub fn new(design: &Design, batch: usize, placement: Placement) -> Result<Self> {
         placement.enter()?;
-        let layers = Layers::new(design, placement.device, placement.kind);
         let zeros = |shape: &[usize], kind| {
             let shape: Vec<i64> = shape.iter().map(|&side| side as i64).collect();
-            Tensor::f_zeros(shape.as_slice(), (kind, placement.device)).map_err(|error| {
-                anyhow!("the network does not fit on {placement}: {}", placement::first_line(&error))
-            })
+            Tensor::zeros(shape.as_slice(), (kind, placement.device))
         };
-        Ok(Self {
-            inference: Routine::new(placement.has_graphs),
-            parameters: zeros(&[layers.layout.size()], Kind::Float)?,
-            states: zeros(&[batch, design.view.stack, design.sizes().frame], Kind::Int16)?,
-            values: zeros(&[batch, design.game.actions.count()], Kind::Float)?,
-            layers,
+        guarded(|| {
+            let layers = Layers::new(design, placement.device, placement.kind);
+            Ok(Self {
+                inference: Routine::new(placement.has_graphs),
+                parameters: zeros(&[layers.layout.size()], Kind::Float),
+                states: zeros(&[batch, design.view.stack, design.sizes().frame], Kind::Int16),
+                values: zeros(&[batch, design.game.actions.count()], Kind::Float),
+                layers,
+            })
         })
     }
 
@@ -75,11 +77,13 @@ fn to_host(tensor: &Tensor) -> Vec<f32> {
 
 impl Network for TorchNetwork {
     fn values(&mut self, states: &[i16], values: &mut Vec<f32>) -> Result<()> {
-        let count = self.upload(states);
-        let Self { inference, layers, parameters, states, values: all } = self;
-        inference.run(|| all.copy_(&layers.forward(&layers.bind(parameters), states)))?;
-        self.download(count, values);
-        Ok(())
+        guarded(|| {
+            let count = self.upload(states);
+            let Self { inference, layers, parameters, states, values: all } = self;
+            while !inference.run(|| all.copy_(&layers.forward(&layers.bind(parameters), states)))? {}
+            self.download(count, values);
+            Ok(())
+        })
     }
 
     fn parameters(&self) -> Vec<f32> {
@@ -106,8 +110,45 @@ impl TorchTrainable {
     pub fn new(design: &Design, update: &UpdateSettings, placement: Placement) -> Result<Self> {
         let network = TorchNetwork::new(design, update.batch_size, placement)?;
         let [forward, backward] = [(); 2].map(|()| Routine::new(placement.has_graphs));
-        let adam = Adam::new(&network.layers.layout, update, placement.device);
-        Ok(Self { forward, backward, pending: None, slopes: network.values.zeros_like(), adam, network })
+        let adam = guarded(|| Ok(Adam::new(&network.layers.layout, update, placement.device)))?;
+        Ok(Self {
+            forward,
+            backward,
+            pending: None,
+            slopes: guarded(|| Ok(network.values.zeros_like()))?,
+            adam,
+            network,
+        })
+    }
+
+    fn run_forward(&mut self, values: &mut Vec<f32>) -> Result<bool> {
+        let Self { forward, network, pending, .. } = self;
+        let has_run = forward.run(|| {
+            let weights = network.layers.bind(&network.parameters);
+            let leaves: Vec<Tensor> =
+                weights.iter().map(|tensor| tensor.detach().set_requires_grad(true)).collect();
+            let values = network.layers.forward(&leaves, &network.states);
+            network.values.copy_(&values.detach());
+            *pending = Some((values, leaves));
+        })?;
+        *values = to_host(&network.values);
+        Ok(has_run)
+    }
+
+    fn run_backward(&mut self, values: &[f32], slopes: Slopes) -> Result<bool> {
+        let Self { backward, network, pending, slopes: device_slopes, adam, .. } = self;
+        let (actions, mut all) = (network.layers.layout.design.game.actions.count(), vec![0.0; values.len()]);
+        let rows = values.chunks_exact(actions).zip(all.chunks_exact_mut(actions));
+        rows.enumerate().for_each(|(place, (values, row))| slopes(place, values, row));
+        device_slopes.copy_(&Tensor::from_slice(&all).view_as(device_slopes));
+        backward.run(|| {
+            let (values, leaves) = pending.take().expect("both routines run, or are recorded, in step");
+            let parts =
+                Tensor::run_backward(&[(values * &*device_slopes).sum(Kind::Float)], &leaves, false, false);
+            let parts: Vec<Tensor> =
+                parts.iter().map(|part| part.to_kind(Kind::Float).flatten(0, -1)).collect();
+            adam.step(&mut network.parameters, &Tensor::cat(&parts, 0));
+        })
     }
 }
 
@@ -127,30 +168,14 @@ impl Network for TorchTrainable {
 
 impl Trainable for TorchTrainable {
     fn descend(&mut self, states: &[i16], slopes: Slopes, rate: f64, values: &mut Vec<f32>) -> Result<()> {
-        let Self { forward, backward, network, pending, slopes: device_slopes, adam } = self;
-        let count = network.upload(states);
-        forward.run(|| {
-            let weights = network.layers.bind(&network.parameters);
-            let leaves: Vec<Tensor> =
-                weights.iter().map(|tensor| tensor.detach().set_requires_grad(true)).collect();
-            let values = network.layers.forward(&leaves, &network.states);
-            network.values.copy_(&values.detach());
-            *pending = Some((values, leaves));
-        })?;
-        network.download(count, values);
-
-        let (actions, mut all) = (values.len() / count, vec![0.0; values.len()]);
-        let rows = values.chunks_exact(actions).zip(all.chunks_exact_mut(actions));
-        rows.enumerate().for_each(|(place, (values, row))| slopes(place, values, row));
-        device_slopes.copy_(&Tensor::from_slice(&all).view_as(device_slopes));
-        adam.prepare(rate);
-        backward.run(|| {
-            let (values, leaves) = pending.take().expect("both routines run, or are recorded, in step");
-            let parts =
-                Tensor::run_backward(&[(values * &*device_slopes).sum(Kind::Float)], &leaves, false, false);
-            let parts: Vec<Tensor> =
-                parts.iter().map(|part| part.to_kind(Kind::Float).flatten(0, -1)).collect();
-            adam.step(&mut network.parameters, &Tensor::cat(&parts, 0));
+        guarded(|| {
+            self.network.upload(states);
+            self.adam.prepare(rate);
+            // A recorded backward pass reads what the recorded forward pass writes, so they fall together.
+            while !(self.run_forward(values)? && self.run_backward(values, slopes)?) {
+                (self.forward, self.backward) = (Routine::Eager, Routine::Eager);
+            }
+            Ok(())
         })
     }
 

@@ -15,7 +15,7 @@ pub fn use_side_stream(_device: usize) -> Result<()> {
 pub enum Graph {}
 
 impl Graph {
-    pub fn capture(_work: impl FnOnce()) -> Result<Self> {
+    pub fn capture(_work: impl FnOnce() -> Result<()>) -> Result<Self> {
         bail!("this build has no CUDA graphs")
     }
 

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use snakepit_common::settings::Precision;
-use tch::{Cuda, Device, Kind, TchError, Tensor};
+use tch::{Cuda, Device, Kind, Tensor};
 
 use super::cuda_graph;
+use super::guard::guarded;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Placement {
@@ -19,20 +20,20 @@ pub struct Placement {
 impl Placement {
     pub const CPU: Self = Self { device: Device::Cpu, kind: Kind::Float, has_graphs: false };
 
-    pub fn cuda(index: usize, precision: Precision) -> Result<Self> {
+    pub fn cuda(index: usize, precision: Precision, graphs: bool) -> Result<Self> {
         let (device, count) = (Device::Cuda(index), Cuda::device_count());
         ensure!((index as i64) < count, "there is no cuda:{index}: this machine has {count} GPU(s)");
         // A card that this libtorch has no kernels for is still counted, and fails only here.
-        Tensor::f_ones([2, 2], (Kind::Float, device))
-            .and_then(|ones| ones.f_matmul(&ones)?.f_double_value(&[0, 0]))
-            .map_err(|error| anyhow!("cannot drive cuda:{index}: {}", first_line(&error)))?;
+        let ones = || Tensor::ones([2, 2], (Kind::Float, device));
+        guarded(|| Ok(ones().matmul(&ones()).double_value(&[0, 0])))
+            .with_context(|| format!("cannot drive cuda:{index}"))?;
         let has_bf16 = cuda_graph::has_bf16(index)?;
         ensure!(
             has_bf16 || precision != Precision::Bf16,
             "run.precision is \"bf16\", which needs the cuda flavour and an Ampere or later card"
         );
         let kind = if has_bf16 && precision != Precision::Fp32 { Kind::BFloat16 } else { Kind::Float };
-        Ok(Self { device, kind, has_graphs: cuda_graph::SUPPORTED })
+        Ok(Self { device, kind, has_graphs: graphs && cuda_graph::SUPPORTED })
     }
 
     /// Readies the calling thread.
@@ -50,9 +51,4 @@ impl fmt::Display for Placement {
         let precision = if self.kind == Kind::BFloat16 { "bf16" } else { "fp32" };
         write!(f, "{device}, {precision}, {}", if self.has_graphs { "CUDA graphs" } else { "eager" })
     }
-}
-
-/// libtorch's messages go on with a stack trace.
-pub fn first_line(error: &TchError) -> String {
-    error.to_string().lines().next().unwrap_or_default().into()
 }

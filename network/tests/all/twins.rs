@@ -101,6 +101,6 @@ fn bf16_is_fp32_roughly() {
 fn a_gpu_agrees_on_every_preset() {
     for (name, _) in snakepit_common::settings::PRESETS {
         let settings = Settings::preset(name, &[]).unwrap();
-        assert_agrees_with_the_cpu(&settings, Placement::cuda(0, Precision::Fp32).unwrap(), 5e-2);
+        assert_agrees_with_the_cpu(&settings, Placement::cuda(0, Precision::Fp32, true).unwrap(), 5e-2);
     }
 }
