@@ -118,7 +118,14 @@ fn the_schedules_pass_through_their_published_points() {
     };
     let update = preset("pixels", &["update.learning_rate=1", "update.final_rate_share=0.1"]).update;
     let ladder = preset("pixels", &["explore.epsilon_low=0.003"]).explore;
+    let rewards =
+        preset("pixels", &["rewards.death=-12", "rewards.death_ramp_steps=100", "rewards.hurry=11"]).rewards;
     let points = [
+        (rewards.at(0, 0.0).death, -2.0),
+        (rewards.at(50, 0.0).death, -7.0),
+        (rewards.at(200, 0.0).death, -12.0),
+        (rewards.at(0, 0.1).step, -0.12),
+        (rewards.at(0, 0.9).step, -0.22),
         (epsilon("classic-ddqn", 1_000_000), 0.999_999_75f64.powi(1_000_000)),
         (epsilon("classic-ddqn", 20_000_000), 0.1),
         (epsilon("classic-dqn", 10_000), 1.0),

@@ -8,7 +8,7 @@ use prost::Message;
 use snakepit_common::settings::Settings;
 use snakepit_game::Board;
 use snakepit_learner::Intake;
-use snakepit_proto::{Tick, codec};
+use snakepit_proto::{Grant, Tick, codec};
 
 static SETTINGS: LazyLock<Settings> =
     LazyLock::new(|| Settings::preset("quick", &["game.width=5", "game.height=4"]).unwrap());
@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
 
     let (mut intake, mut bytes) = (Intake::new(&SETTINGS), input);
-    while let Ok(Ok(checked)) = Tick::decode_length_delimited(&mut bytes).map(|tick| intake.check(&tick, 0.5)) {
+    while let Ok(Ok(checked)) = Tick::decode_length_delimited(&mut bytes).map(|tick| intake.check(&tick, &Grant::default())) {
         assert_eq!(checked.moves.frames.len(), checked.moves.steps.len() * SETTINGS.design().sizes().frame);
     }
 });

@@ -25,8 +25,14 @@ impl ExploreSettings {
 }
 
 impl Rewards {
-    pub fn hurry_at(&self, progress: f64) -> f64 {
-        1.0 + (self.hurry - 1.0) * (5.0 * (progress - self.hurry_after)).clamp(0.0, 1.0)
+    /// As they stand after so many steps, with that share of the budget spent.
+    pub fn at(&self, steps: u64, progress: f64) -> Self {
+        let grown =
+            if steps < self.death_ramp_steps { steps as f64 / self.death_ramp_steps as f64 } else { 1.0 };
+        let hurried = (5.0 * (progress - self.hurry_after)).clamp(0.0, 1.0);
+        let (death, step) =
+            (self.death * (1.0 + 5.0 * grown) / 6.0, self.step * (1.0 + (self.hurry - 1.0) * hurried));
+        Self { death, step, ..*self }
     }
 }
 

@@ -60,6 +60,10 @@ pub struct Rewards {
     /// Added to the last apple's reward.
     #[schemars(range(min = -1000, max = 1000))]
     pub win: f64,
+    /// A death's reward grows from a sixth to its whole over this many steps. Under a harsh one, a
+    /// beginner learns only to stay alive, and is slow to look for apples.
+    #[serde(default)]
+    pub death_ramp_steps: u64,
     /// Multiplies the step's reward late in a run, so that an agent that has learned to win learns to
     /// win sooner.
     #[schemars(range(min = 1, max = 100))]
@@ -72,11 +76,11 @@ pub struct Rewards {
 }
 
 impl Rewards {
-    /// `urgency` multiplies the step's reward.
+    /// `pace` multiplies the step's reward.
     #[inline]
-    pub fn of(&self, outcome: Outcome, urgency: f64) -> f32 {
+    pub fn of(&self, outcome: Outcome, pace: f64) -> f32 {
         (match outcome {
-            Outcome::Moved => self.step * urgency,
+            Outcome::Moved => self.step * pace,
             Outcome::Ate => self.apple,
             Outcome::Ended(End::Won) => self.apple + self.win,
             Outcome::Ended(_) => self.death,

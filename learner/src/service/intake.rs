@@ -1,10 +1,10 @@
 //! Checks everything in a tick, and turns it into the replay's frames and rewards.
 
 use anyhow::{Context, Result, ensure};
-use snakepit_common::settings::Settings;
+use snakepit_common::settings::{Rewards, Settings};
 use snakepit_game::{Board, End, Outcome};
-use snakepit_proto::Tick;
 use snakepit_proto::codec::{self, Move};
+use snakepit_proto::{Grant, Tick};
 
 use crate::replay::{Moves, Step};
 
@@ -15,7 +15,8 @@ pub struct Intake {
     boards: Vec<Option<Board>>,
     /// Each board's, which is too slow to work out for every move.
     paces: Vec<f64>,
-    hurry: f64,
+    /// As they stand now.
+    rewards: Rewards,
 }
 
 #[derive(Debug)]
@@ -27,7 +28,7 @@ pub struct Checked {
 
 impl Intake {
     pub fn new(settings: &Settings) -> Self {
-        Self { settings: *settings, boards: Vec::new(), paces: Vec::new(), hurry: 1.0 }
+        Self { settings: *settings, boards: Vec::new(), paces: Vec::new(), rewards: settings.rewards }
     }
 
     /// The size of the largest tick that can pass.
@@ -35,8 +36,8 @@ impl Intake {
         settings.actors.games * (codec::max_bytes(settings.boards.largest(settings.game.grid())) + 9) + 1024
     }
 
-    /// `progress` is the share of the budget that is spent.
-    pub fn check(&mut self, tick: &Tick, progress: f64) -> Result<Checked> {
+    /// `grant` is the stream's newest.
+    pub fn check(&mut self, tick: &Tick, grant: &Grant) -> Result<Checked> {
         let (count, most) = (tick.moves.len(), self.settings.actors.games);
         ensure!((1..=most).contains(&count), "a tick has {count} moves, but must have 1 to {most}");
         let values = if self.settings.replay.is_prioritised() { count } else { 0 };
@@ -47,7 +48,7 @@ impl Intake {
 
         self.boards.resize(count, None);
         self.paces.resize(count, 1.0);
-        self.hurry = self.settings.rewards.hurry_at(progress);
+        self.rewards = self.settings.rewards.at(grant.steps, grant.progress);
         let frame_size = self.settings.design().sizes().frame;
         let (mut steps, mut frames, mut scores) =
             (Vec::with_capacity(count), vec![0; count * frame_size], Vec::new());
@@ -95,7 +96,7 @@ impl Intake {
             starts_game,
             ends_game,
             action,
-            reward: self.settings.rewards.of(outcome, *pace * self.hurry),
+            reward: self.rewards.of(outcome, *pace),
             gamma: (1.0 - (1.0 - self.settings.update.gamma) * *pace) as f32,
             taken_value,
             best_value,

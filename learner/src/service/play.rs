@@ -104,7 +104,7 @@ async fn take_ticks(
         if received > grant.ticks_allowed {
             return Status::resource_exhausted("more ticks than the grant allows");
         }
-        match intake.check(&tick, grant.progress) {
+        match intake.check(&tick, &grant) {
             Ok(checked) => drop(hub.deliveries.send(Delivery::Tick(id, checked))),
             Err(error) => return Status::invalid_argument(format!("{error:#}")),
         }
