@@ -33,6 +33,9 @@ SMALL = settings(
         "evaluation.interval=1h",
     ],
     "actors.sync_interval=1000",
+    "update.n_step=1",
+    # The target network then remembers no values, and so is asked in every update.
+    "update.mirror=true",
 )
 
 
@@ -98,7 +101,7 @@ def check(flavour: str, package: Path, folder: Path) -> None:
     print(
         f"an update makes {copies:g} blocking copies, {launches:g} graph launches and {kernels:g} other launches"
     )
-    assert copies <= COPIES and launches == GRAPH_LAUNCHES[flavour] and (kernels == 0) == (flavour == "cuda")
+    assert copies == COPIES and launches == GRAPH_LAUNCHES[flavour] and (kernels == 0) == (flavour == "cuda")
 
     assert "so the device is the" in train("timed", 800, "--device=auto")
     assert counts(train("eager", 800, *settings("run.cuda_graphs=false")))[1] == 0
@@ -106,7 +109,7 @@ def check(flavour: str, package: Path, folder: Path) -> None:
     assert log.count("updates run eagerly") == (flavour == "cuda") and counts(log)[1] == 0, log
     large = settings("update.batch_size=65536", "replay.capacity=70000")
     assert "stopped and saved: the GPU is out of memory" in train(
-        "full", 800, *large, status=1, NULL_CUDA_MEMORY="80000000"
+        "full", 800, *large, status=1, NULL_CUDA_MEMORY="150000000"
     )
     assert "at step 440" in train("full", 480, *large, "--device=cpu")
     print("a failed capture falls back to eager updates, and a full card leaves a saved run")

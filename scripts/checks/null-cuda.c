@@ -48,6 +48,7 @@ int cudaDeviceGetStreamPriorityRange(int *least, int *greatest) { return *least 
 int cudaMemGetInfo(size_t *unused, size_t *total) { return *unused = *total = 1L << 34, 0; }
 int cudaFuncGetAttributes(struct cudaFuncAttributes *it) { return *it = (struct cudaFuncAttributes){.maxThreadsPerBlock = 1024}, 0; }
 const char *cudaGetErrorString(int error) { return "refused by the null runtime"; }
+const char *cudaGetErrorName(int error) { return "cudaErrorNull"; }
 
 int cudaGetDeviceProperties(struct cudaDeviceProp *card) {
   *card = (struct cudaDeviceProp){
@@ -64,6 +65,8 @@ int cudaMalloc(void **memory, size_t size) {
   *memory = (void *)(((size_t)calloc(size + 512, 1) + 511) & ~511UL);
   return 0;
 }
+
+int cudaHostAlloc(void **memory, size_t size) { return *memory = calloc(size, 1), 0; }
 
 int cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind) {
   // No kernel has written the source, so it may hold anything.

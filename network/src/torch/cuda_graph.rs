@@ -1,6 +1,7 @@
 //! Records GPU work once, and replays it with a single launch.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::ptr;
 
 use anyhow::{Result, bail};
@@ -43,12 +44,13 @@ pub struct Graph(*mut c_void);
 impl Graph {
     /// Records the kernels that `work` launches, without running them.
     pub fn capture(work: impl FnOnce() -> Result<()>) -> Result<Self> {
-        let mut graph = Self(ptr::null_mut());
+        // After a failed capture libtorch 2.11's allocator still points at the graph, so that is never freed.
+        let mut graph = ManuallyDrop::new(Self(ptr::null_mut()));
         check(snakepit_graph_begin(&mut graph.0))?;
         let worked = work();
         // SAFETY: `begin` succeeded, so the pointer is a live graph.
         worked.and(check(unsafe { snakepit_graph_end(graph.0) }))?;
-        Ok(graph)
+        Ok(ManuallyDrop::into_inner(graph))
     }
 
     pub fn replay(&self) -> Result<()> {
@@ -59,7 +61,7 @@ impl Graph {
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        // SAFETY: the pointer is null or came from `new`, and is freed once.
+        // SAFETY: the pointer came from `new`, and is freed once.
         unsafe { snakepit_graph_free(self.0) }
     }
 }
