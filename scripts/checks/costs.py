@@ -1,6 +1,6 @@
 """Measures what a run costs, and how its speed holds up away from the tuned case.
 
-Usage: python3 scripts/checks/costs.py [traffic] [actor_rate] [replay] [latency] [dashboard] [boards]
+Usage: python3 scripts/checks/costs.py [traffic] [actor_rate] [limits] [replay] [latency] [dashboard] [boards]
 A shared machine's speed drifts, so each comparison alternates between its two sides.
 """
 
@@ -13,6 +13,7 @@ import threading
 import time
 import urllib.request
 from collections.abc import Callable
+from pathlib import Path
 
 from harness import Pit, eventually, free_address, metrics, resident_mb, run, run_named, settings
 
@@ -117,6 +118,25 @@ def actor_rate(pit: Pit) -> str:
     return f"steps/s on one core: {', '.join(lines)}"
 
 
+def limits(pit: Pit) -> str:
+    """Steps for each second that a thread works, which is its rate when it never waits for actors."""
+    lines = []
+    rarely = settings("update.steps_per_update=1000000")
+    for name, options in [("quick", []), ("quick with hardly any updates", rarely)]:
+        shutil.rmtree(pit.run, ignore_errors=True)
+        learner, actor = pit.learner("--time=1h", *settings("evaluation.interval=1h"), *options), pit.actor()
+        steps = pit.status(lambda status: status["seconds"] > 8)["steps"]
+        threads = Path(f"/proc/{learner.pid}/task").glob("*/schedstat")
+        # The network's thread starts before the trainer's, and the others do next to nothing.
+        busy = [(int(path.parent.name), int(path.read_text().split()[0]) / 1e9) for path in threads]
+        intake, trainer = (seconds for _, seconds in sorted(sorted(busy, key=lambda it: it[1])[-2:]))
+        lines.append(f"\n  {name}: trainer {steps / trainer:,.0f} steps/s, intake {steps / intake:,.0f} a thread")
+        for process in (actor, learner):
+            process.kill()
+            process.wait()
+    return "".join(lines)
+
+
 def dashboard(pit: Pit) -> str:
     """Too small a cost to see in the rate, so this times the requests that an open page makes."""
     learner = pit.learner()
@@ -139,16 +159,16 @@ def dashboard(pit: Pit) -> str:
 
 def boards(pit: Pit) -> str:
     lines = []
-    for width, height, actors in [(6, 6, 1), (7, 9, 8), (14, 14, 1)]:
+    for width, height in [(6, 6), (8, 12), (14, 14)]:
         folder, board = pit.folder / str(width), settings(f"game.width={width}", f"game.height={height}")
-        run("train", f"--run-dir={folder}", "--time=30s", f"--actors={actors}", *board)
+        run("train", f"--run-dir={folder}", "--time=2m", *board)
         summary = json.loads((folder / "summary.json").read_text())
         lines.append(
-            f"\n  {width}x{height}, {actors} actors, 30 s: {summary['steps_per_second']:,.0f} steps/s, mean "
+            f"\n  {width}x{height}, 2 minutes: {summary['steps_per_second']:,.0f} steps/s, mean "
             f"{summary['result']['mean_score']:.1f} of {width * height - 2}, {summary['result']['win_rate']:.1%} wins"
         )
     return "".join(lines)
 
 
 if __name__ == "__main__":
-    run_named([traffic, actor_rate, replay, latency, dashboard, boards], sys.argv[1:])
+    run_named([traffic, actor_rate, limits, replay, latency, dashboard, boards], sys.argv[1:])
