@@ -3,8 +3,7 @@
     snakepit export runs/quick --out policy.pt
     python examples/play.py policy.pt
 
-It is written for the rules of `quick` and `perfect`: three actions, and a stack of one frame. Views
-other than `local` ignore the hunger.
+It is written for the rules of `quick` and `perfect`: three actions, and a stack of one frame.
 """
 
 import random

@@ -13,6 +13,8 @@ use tempfile::TempPath;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
+/// Whoever opened such a file has its handle, so it must not be replaced.
+const DESCRIPTORS: [&str; 3] = ["/dev/fd", "/dev/stderr", "/proc"];
 
 pub struct Output {
     name: PathBuf,
@@ -50,7 +52,9 @@ impl Output {
         let is_stdout = existing.as_ref().map(identity) == Some(identity(&stdout.metadata()?));
         let (file, moving) = match existing {
             _ if is_stdout => (stdout, None),
-            Some(existing) if !existing.is_file() || name.starts_with("/dev") => {
+            Some(existing)
+                if !existing.is_file() || DESCRIPTORS.iter().any(|path| name.starts_with(path)) =>
+            {
                 (File::options().append(true).open(name)?, None)
             }
             _ => {

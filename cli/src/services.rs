@@ -52,7 +52,7 @@ pub async fn learn(
     let page = match &options.dashboard {
         Some(Dashboard::Off) => None,
         Some(Dashboard::At(address)) => Some(dashboard::bind(Some(address)).await?),
-        None => Some(dashboard::bind(None).await?),
+        None => dashboard::bind(None).await.inspect_err(|error| warn!("{error:#}")).ok(),
     };
     let place = if let Role::Train { .. } = role { Actors::Local } else { Actors::Elsewhere };
     let run = Run::open(&folder, &options.layers(actors), place)?;

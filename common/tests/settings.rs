@@ -94,7 +94,7 @@ fn each_mistake_gets_a_message_that_names_it() {
         ("run.budget=0", "above zero"),
         ("run.device=tpu", "run.device"),
         ("checkpoint.interval=5", "checkpoint.interval"),
-        ("checkpoint.interval=5m", "from 100ms to 1m"),
+        ("checkpoint.interval=5ms", "at least 100ms"),
         ("game.start_length=7", "leaves room for 6"),
         ("game.actions=up-down-left-right", "game.actions must be"),
         ("explore.epsilon_low=0.9", "epsilon_high"),

@@ -121,7 +121,7 @@ def main() -> None:
     for preset in arguments.presets:
         options = [f"--preset={preset}", f"--set=run.seed={arguments.seed}", "--set=run.device=cpu"]
         ours = None
-        for binary in filter(None, [not arguments.tune and SNAKEPIT, arguments.release]):
+        for binary in [] if arguments.tune else filter(None, [SNAKEPIT, arguments.release]):
             result = run_snakepit(binary, options, arguments.seconds, preset == "quick")
             print(row(preset, output([binary, "--version"]).strip(), result, ours), flush=True)
             ours = ours or result

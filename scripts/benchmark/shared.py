@@ -114,7 +114,6 @@ class Stopwatch:
         """The learning rate falls over the second half, as snakepit's does."""
         return min(1, max(0.01, 2 - 2 * self.seconds / self.job.seconds))
 
-    @torch.no_grad()
     def scores(self, weights: Any, games: int) -> Array:
         self.module.load_state_dict(weights)
         return greedy_scores(
@@ -126,6 +125,7 @@ class Stopwatch:
     def report(self) -> None:
         result = {"steps_per_second": self.steps / self.seconds}
         if self.module:
+            torch.set_grad_enabled(False)
             scores, game = self.scores(self.module.state_dict(), FINAL_GAMES), self.job.settings["game"]
             full = game["width"] * game["height"] - game["start_length"]
             result |= {"mean_score": scores.mean(), "win_rate": (scores == full).mean()}

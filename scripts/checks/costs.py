@@ -130,7 +130,9 @@ def limits(pit: Pit) -> str:
         # The network's thread starts before the trainer's, and the others do next to nothing.
         busy = [(int(path.parent.name), int(path.read_text().split()[0]) / 1e9) for path in threads]
         intake, trainer = (seconds for _, seconds in sorted(sorted(busy, key=lambda it: it[1])[-2:]))
-        lines.append(f"\n  {name}: trainer {steps / trainer:,.0f} steps/s, intake {steps / intake:,.0f} a thread")
+        lines.append(
+            f"\n  {name}: trainer {steps / trainer:,.0f} steps/s, intake {steps / intake:,.0f} a thread"
+        )
         for process in (actor, learner):
             process.kill()
             process.wait()

@@ -81,8 +81,8 @@ impl Settings {
             "explore.epsilon_low must not be above explore.epsilon_high"
         );
         ensure!(
-            (Duration::from_millis(100)..=Duration::from_secs(60)).contains(&self.checkpoint.interval),
-            "checkpoint.interval must be from 100ms to 1m"
+            self.checkpoint.interval >= Duration::from_millis(100),
+            "checkpoint.interval must be at least 100ms"
         );
         // A game's newest frames wait for their returns. If they filled the replay, nothing could
         // ever be sampled.

@@ -257,7 +257,8 @@ pub struct EvaluationSettings {
     /// Greedy games in each periodic evaluation.
     #[schemars(range(min = 1, max = 1_000_000))]
     pub games: usize,
-    /// The least time between them. They are spaced further to take at most 5% of one core.
+    /// The time between them. They are spaced further to take at most 5% of one core, and one comes
+    /// sooner if a checkpoint would otherwise be ahead of the model.
     #[serde(serialize_with = "humantime_serde::serialize", deserialize_with = "read_time")]
     #[schemars(with = "String")]
     pub interval: Duration,
@@ -274,7 +275,7 @@ pub struct EvaluationSettings {
 pub struct CheckpointSettings {
     /// The most steps between checkpoints; 0 goes by time alone.
     pub steps: u64,
-    /// The most time between checkpoints, up to a minute.
+    /// The most time between checkpoints.
     #[serde(serialize_with = "humantime_serde::serialize", deserialize_with = "read_time")]
     #[schemars(with = "String")]
     pub interval: Duration,
