@@ -117,7 +117,7 @@ fn the_schedules_pass_through_their_published_points() {
         explore.epsilon_at(steps)(explore.final_epsilon(3, 64))
     };
     let update = preset("pixels", &["update.learning_rate=1", "update.final_rate_share=0.1"]).update;
-    let ladder = preset("pixels", &["explore.epsilon_low=0.003"]).explore;
+    let ladder = preset("pixels", &["explore.epsilon_high=0.3", "explore.epsilon_low=0.003"]).explore;
     let rewards =
         preset("pixels", &["rewards.death=-12", "rewards.death_ramp_steps=100", "rewards.hurry=11"]).rewards;
     let points = [

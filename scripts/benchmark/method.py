@@ -6,7 +6,8 @@ from typing import TypeVar
 T = TypeVar("T")
 Result = dict[str, float]
 
-SNAPSHOT_SECONDS = 0.25
+# Snapshots are this far apart, or a thirtieth of the time since launch if that is longer.
+SNAPSHOT_SECONDS = 0.1
 GOAL, GOAL_GAMES, FINAL_GAMES = 26, 200, 2000
 
 

@@ -106,7 +106,9 @@ class Stopwatch:
         now = time.time() - self.job.launched
         self.start = self.start or (now, steps)
         self.seconds, self.steps = now - self.start[0], steps - self.start[1]
-        if self.module and (not self.snapshots or now >= self.snapshots[-1][0] + SNAPSHOT_SECONDS):
+        if self.module and (
+            not self.snapshots or now >= self.snapshots[-1][0] + max(SNAPSHOT_SECONDS, now / 30)
+        ):
             self.snapshots.append((now, copy.deepcopy(self.module.state_dict())))
         return self.seconds < self.job.seconds
 

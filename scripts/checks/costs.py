@@ -161,12 +161,12 @@ def dashboard(pit: Pit) -> str:
 
 def boards(pit: Pit) -> str:
     lines = []
-    for width, height in [(6, 6), (8, 12), (14, 14)]:
+    for width, height, seconds in [(6, 6, 20), (8, 12, 40), (14, 14, 120)]:
         folder, board = pit.folder / str(width), settings(f"game.width={width}", f"game.height={height}")
-        run("train", f"--run-dir={folder}", "--time=2m", *board)
+        run("train", f"--run-dir={folder}", f"--time={seconds}s", *board)
         summary = json.loads((folder / "summary.json").read_text())
         lines.append(
-            f"\n  {width}x{height}, 2 minutes: {summary['steps_per_second']:,.0f} steps/s, mean "
+            f"\n  {width}x{height}, {seconds} s: {summary['steps_per_second']:,.0f} steps/s, mean "
             f"{summary['result']['mean_score']:.1f} of {width * height - 2}, {summary['result']['win_rate']:.1%} wins"
         )
     return "".join(lines)
