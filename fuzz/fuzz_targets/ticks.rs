@@ -16,11 +16,16 @@ static SETTINGS: LazyLock<Settings> =
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (mut bytes, mut previous) = (input, None);
     while let Ok((board, _)) = codec::decode(&mut previous, &mut bytes) {
-        assert_eq!(Board::new(board.grid(), &board.snake(), board.apple(), board.hunger()).as_ref(), Some(board));
+        assert_eq!(
+            Board::new(board.grid(), &board.snake(), board.apple(), board.hunger()).as_ref(),
+            Some(board)
+        );
     }
 
     let (mut intake, mut bytes) = (Intake::new(&SETTINGS), input);
-    while let Ok(Ok(checked)) = Tick::decode_length_delimited(&mut bytes).map(|tick| intake.check(&tick, &Grant::default())) {
+    while let Ok(Ok(checked)) =
+        Tick::decode_length_delimited(&mut bytes).map(|tick| intake.check(&tick, &Grant::default()))
+    {
         assert_eq!(checked.moves.frames.len(), checked.moves.steps.len() * SETTINGS.design().sizes().frame);
     }
 });

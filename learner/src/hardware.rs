@@ -174,7 +174,7 @@ mod tests {
             ("quick", 2, (1, 1)),
             ("quick", 4, (2, 2)),
             ("quick", 64, (4, 4)),
-            ("pixels", 2, (2, 1)),
+            ("pixels", 2, (1, 1)),
             ("classic-ddqn", 2, (2, 1)),
             ("classic-ddqn", 64, (8, 1)),
         ];

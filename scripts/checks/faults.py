@@ -103,7 +103,8 @@ def full_disk(pit: Pit) -> str:
     try:
         options, filler = [*LONG, *settings("checkpoint.interval=1s")], pit.run / "filler"
         learner, _ = pit.learner(*options), pit.actor()
-        eventually("a model", (pit.run / "best.safetensors").exists)
+        for name in ("best", "checkpoint.previous"):
+            eventually(name, (pit.run / f"{name}.safetensors").exists)
         while "No space left" not in learner.log():
             subprocess.run(f"cat /dev/zero >>{filler}", shell=True, stderr=subprocess.DEVNULL, check=False)
         steps = pit.status()["steps"]
