@@ -14,15 +14,15 @@ from games import Array, Games
 from shared import Dense, Job, Stopwatch
 
 TUNED: dict[str, Any] = {
-    "games": 2048,
-    "death": -4,
+    "games": 1024,
+    "death": -10,
     "bptt_horizon": 32,
     "minibatch_size": 2048,
     "update_epochs": 1,
     "learning_rate": 4e-3,
-    "gamma": 0.99,
+    "gamma": 0.997,
     "gae_lambda": 0.9,
-    "ent_coef": 0.003,
+    "ent_coef": 0.001,
     "vf_coef": 2.0,
     "prio_alpha": 0.8,
     "prio_beta0": 0.2,

@@ -17,14 +17,14 @@ from shared import Convolutional, Dense, Job, Stopwatch
 FOR_EVER = 10**12
 TUNED: dict[str, dict[str, Any]] = {
     "ppo": {
-        "games": 1024,
-        "death": -4,
+        "games": 512,
+        "death": -10,
         "rate": 4e-3,
         "horizon": 32,
         "batch": 2048,
         "epochs": 1,
         "gamma": 0.99,
-        "entropy": 0.003,
+        "entropy": 0.01,
     },
     "dqn": {"death": -4, "epsilon": 0.001, "gamma": 0.99, "n_step": 8},
 }

@@ -62,20 +62,20 @@ def kills(pit: Pit) -> str:
 
 def signals(pit: Pit) -> str:
     pit.actor()
-    times, losses = [], []
+    times, scores = [], []
     for stop in (signal.SIGINT, signal.SIGTERM):
         learner = pit.learner(*LONG)
-        losses.append(pit.status(lambda status: status["loss"])["loss"])
+        scores.append(pit.status(lambda status: status["eval_mean_score"] is not None)["eval_mean_score"])
         time.sleep(15)
         before = pit.status()
-        losses.append(before["loss"])
+        scores.append(before["eval_mean_score"])
         learner.send_signal(stop)
         sent = time.monotonic()
         assert learner.wait(5) == 0
         times.append(time.monotonic() - sent)
     assert int(pit.learner(*LONG).wait_for(r"at step (\d+)")) >= before["steps"]
-    assert 0.5 < losses[2] / losses[1] < 2
-    return f"exit in {max(times):.2f} s at most; loss {losses[1]:.1f} before a stop, {losses[2]:.1f} after"
+    assert scores[2] > 0.8 * scores[1]
+    return f"exit in {max(times):.2f} s at most; a greedy mean of {scores[1]:.1f} before a stop, {scores[2]:.1f} after"
 
 
 def silence(pit: Pit) -> str:

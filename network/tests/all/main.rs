@@ -3,6 +3,7 @@
 mod evaluation;
 mod model_file;
 mod network;
+mod shipped;
 #[cfg(feature = "torch")]
 mod twins;
 
