@@ -170,7 +170,9 @@ def slurm(pit: Pit) -> str:
 
 def crowd(pit: Pit) -> str:
     """Needs about 16 GB of memory, or 2 GB with the lite flavour."""
-    learner = pit.learner(*LONG, *settings("network.width=32", "actors.weights_mb_per_second=0.05"))
+    # The allocator keeps the buffers of the first few checkpoints, so those come before the samples.
+    changes = settings("network.width=32", "actors.weights_mb_per_second=0.05", "checkpoint.interval=1s")
+    learner = pit.learner(*LONG, *changes)
     pit.actor("--count=200")
     pit.status(lambda status: sum(actor["steps"] > 0 for actor in status["actors"]) == 200, 300)
     memory = []

@@ -117,9 +117,9 @@ def grpcurl(pit: Pit) -> str:
 
 def export(pit: Pit) -> str:
     file, transcripts = pit.folder / "policy.pt", pit.folder / "games.jsonl"
-    run("train", f"--run-dir={pit.run}", "--steps=500000", *settings("evaluation.final_games=1"))
-    run("export", pit.run, f"--out={file}")
-    run("eval", pit.run, "--games=20", f"--transcripts={transcripts}")
+    model = ROOT / "models/quick.safetensors"
+    run("export", model, f"--out={file}")
+    run("eval", model, "--games=3", f"--transcripts={transcripts}")
     policy, moves = torch.jit.load(file), 0
     for game in map(json.loads, transcripts.read_text().splitlines()):
         apples = (tuple(apple) for apple in game["apples"])

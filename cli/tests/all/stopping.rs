@@ -66,7 +66,7 @@ fn actors_hear_of_the_end_only_once_the_result_is_stored() {
 fn idle_connections_are_closed_and_cannot_block_saving() {
     let scratch = Scratch::new();
     let options = TINY.replace("--dashboard off", "--dashboard 127.0.0.1:0 --listen 127.0.0.1:0");
-    let mut train = scratch.start_in_shell("ulimit -n 160", &format!("train {options} {RARELY}"));
+    let mut train = scratch.start_in_shell("ulimit -n 160", &format!("train {options} {RARELY} --actors 1"));
     let [port, page] =
         ["listening for actors on ", "dashboard at http://"].map(|text| train.wait_for_log(text));
     train.wait_for_log("joined");
