@@ -33,6 +33,8 @@ SMALL = settings(
         "evaluation.interval=1h",
     ],
     "actors.sync_interval=1000",
+    # Priorities would sometimes fill a batch with games' ends, which need no next values.
+    "replay.priority_exponent=0",
     "update.n_step=1",
     # The target network then remembers no values, and so is asked in every update.
     "update.mirror=true",
