@@ -34,7 +34,7 @@ pub async fn supervised(parent: i32, work: impl Future<Output = Result<()>>) -> 
     result.inspect_err(|error| drop(writeln!(stdout(), "{error:#}"))).is_ok()
 }
 
-pub(crate) fn own_program() -> std::io::Result<PathBuf> {
+pub fn own_program() -> std::io::Result<PathBuf> {
     // Unlike its path, this still runs the same program after the file is replaced by a new build.
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }

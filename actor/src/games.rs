@@ -1,18 +1,19 @@
 //! An actor's games: choosing moves epsilon-greedily, and writing them down as ticks.
 
+use anyhow::Result;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use snakepit_common::settings::Brief;
 use snakepit_game::Game;
-use snakepit_network::best_action;
 use snakepit_network::cpu::CpuNetwork;
-use snakepit_proto::{Grant, Tick, codec};
+use snakepit_network::{Network, best_action};
+use snakepit_proto::{Grant, Player, Tick, codec};
 
 use crate::lane::Lane;
 
 pub struct Games {
     brief: Brief,
-    pub network: CpuNetwork,
+    network: CpuNetwork,
     lanes: Vec<Lane>,
     /// Each lane's state, one after another.
     states: Vec<i16>,
@@ -40,8 +41,30 @@ impl Games {
         }
     }
 
-    /// Makes one move in every game that `grant` gives this actor.
-    pub fn tick(&mut self, grant: &Grant) -> Tick {
+    fn deal(&mut self, grant: &Grant) {
+        if self.dealt.replace((grant.seat, grant.seats)) == self.dealt {
+            return;
+        }
+        let Self { brief, lanes, rng, .. } = self;
+        let numbers = grant.games(brief.games);
+        let mut kept = std::mem::take(lanes).into_iter();
+        lanes.extend(numbers.map(|number| {
+            let rules = brief.design.game.on(brief.boards.grid_of(number, brief.design.game.grid()));
+            let kept = kept.next().filter(|lane| lane.board().grid() == rules.grid());
+            let mut lane = kept.unwrap_or_else(|| Lane::new(Game::new(rules, rng.random())));
+            lane.assign(number, brief);
+            lane
+        }));
+        self.states.resize(lanes.len() * brief.design.sizes().state, 0);
+    }
+}
+
+impl Player for Games {
+    fn set_parameters(&mut self, parameters: &[f32]) {
+        self.network.set_parameters(parameters);
+    }
+
+    fn tick(&mut self, grant: &Grant) -> Tick {
         self.deal(grant);
         let Self { brief, network, lanes, states, rng, random_actions, asking, values, .. } = self;
         let (design, explore, count) = (&brief.design, &brief.explore, lanes.len());
@@ -90,21 +113,18 @@ impl Games {
         tick
     }
 
-    fn deal(&mut self, grant: &Grant) {
-        if self.dealt.replace((grant.seat, grant.seats)) == self.dealt {
-            return;
+    fn save(&self, positions: &mut Vec<u8>) {
+        self.lanes.iter().for_each(|lane| lane.save(positions));
+    }
+
+    fn restore(&mut self, grant: &Grant, positions: &mut &[u8]) -> Result<()> {
+        self.deal(grant);
+        for lane in &mut self.lanes {
+            if !positions.is_empty() {
+                lane.restore(positions, self.rng.random())?;
+            }
         }
-        let Self { brief, lanes, rng, .. } = self;
-        let numbers = grant.games(brief.games);
-        let mut kept = std::mem::take(lanes).into_iter();
-        lanes.extend(numbers.map(|number| {
-            let rules = brief.design.game.on(brief.boards.grid_of(number, brief.design.game.grid()));
-            let kept = kept.next().filter(|lane| lane.board().grid() == rules.grid());
-            let mut lane = kept.unwrap_or_else(|| Lane::new(Game::new(rules, rng.random())));
-            lane.assign(number, brief);
-            lane
-        }));
-        self.states.resize(lanes.len() * brief.design.sizes().state, 0);
+        Ok(())
     }
 }
 

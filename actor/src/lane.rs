@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 
+use anyhow::Result;
 use rand::seq::IteratorRandom;
 use rand::{Rng, RngExt};
 use snakepit_common::settings::{Brief, ExploreSettings};
 use snakepit_game::{Board, End, Game, Outcome, Undo};
-use snakepit_proto::codec::Move;
+use snakepit_proto::codec::{self, Move};
 
 /// How full the board is where endgame practice starts.
 const ENDGAME: f64 = 0.85;
@@ -54,6 +55,19 @@ impl Lane {
         self.retry_moves = boards.stretch(explore.retry_moves, grid);
     }
 
+    pub fn save(&self, positions: &mut Vec<u8>) {
+        codec::encode_position(self.board(), self.game.moves(), self.is_practice, positions);
+    }
+
+    /// For a new lane. A position that no longer fits the settings is passed over.
+    pub fn restore(&mut self, positions: &mut &[u8], seed: u64) -> Result<()> {
+        let ((board, moves, is_practice), rules) = (codec::decode_position(positions)?, *self.game.rules());
+        if board.grid() == rules.grid() {
+            (self.game, self.is_practice) = (Game::from_board(rules, board, seed).after(moves), is_practice);
+        }
+        Ok(())
+    }
+
     pub fn board(&self) -> &Board {
         self.game.board()
     }
@@ -79,10 +93,7 @@ impl Lane {
         let (undo, area) = (self.board().undo(), self.board().grid().area());
         let mut outcome = self.game.step(action);
         match outcome {
-            Outcome::Moved
-                if explore.hunger_limit > 0
-                    && usize::from(self.board().hunger()) > usize::from(explore.hunger_limit) * area =>
-            {
+            Outcome::Moved if self.board().is_hungrier_than(explore.hunger_limit) => {
                 outcome = Outcome::Ended(End::Starved);
             }
             Outcome::Moved => self.remember(undo, explore),

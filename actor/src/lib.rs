@@ -9,3 +9,4 @@ mod session;
 mod weights;
 
 pub use connection::{Route, run};
+pub use games::Games;

@@ -1,7 +1,7 @@
 //! One stream to the learner, from its hello until it finishes or breaks.
 
 use snakepit_common::settings::Brief;
-use snakepit_network::Network;
+use snakepit_proto::Player;
 use snakepit_proto::learner_client::LearnerClient;
 use snakepit_proto::{ActorMessage, Grant, Hello, LearnerMessage, PROTOCOL_VERSION, Tick, Weights, Welcome};
 use snakepit_proto::{actor_message, learner_message::Kind};
@@ -98,7 +98,7 @@ impl PlayLoop {
             let grant = self.wait_for_room(sent)?;
             if self.weights.has_changed().ok()? {
                 let weights = self.weights.borrow_and_update().clone();
-                games.network.set_parameters(&weights.decode());
+                games.set_parameters(&weights.decode());
                 weights_version = weights.version;
             }
             let count = (grant.ticks_allowed - sent).min(grant.burst.max(1).into());

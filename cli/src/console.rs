@@ -35,6 +35,11 @@ impl Console {
         console
     }
 
+    /// What makes a child process log in the same form.
+    pub fn child_options(&self) -> Vec<String> {
+        vec![if self.form == LogForm::Json { "--log=json" } else { "--log=text" }.into()]
+    }
+
     pub fn fail(&self, error: &anyhow::Error) {
         self.bar.finish_and_clear();
         match self.form {

@@ -53,6 +53,11 @@ impl Game {
         Self { rules, board, moves: 0, rng: Pcg64Mcg::seed_from_u64(seed) }
     }
 
+    /// The same, with so many moves behind it.
+    pub fn after(self, moves: u64) -> Self {
+        Self { moves, ..self }
+    }
+
     #[inline]
     pub fn rules(&self) -> &Rules {
         &self.rules

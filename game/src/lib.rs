@@ -1,5 +1,6 @@
 //! The rules of Snake, and what a network sees of a board. No I/O, and no async.
 
+mod baseline;
 mod board;
 mod game;
 mod grid;
@@ -9,6 +10,7 @@ mod transcript;
 pub mod view;
 mod wander;
 
+pub use baseline::Baseline;
 pub use board::{Board, Undo};
 pub use game::{End, Game, Outcome, derive_seed};
 pub use grid::{Cell, Direction, Grid};

@@ -75,7 +75,7 @@ impl Diagnosis {
     fn try_preset(&mut self, preset: &'static str, device: DeviceChoice) -> Result<()> {
         let settings = Settings::preset(preset, &[])?;
         let reference = Trial::run(&settings, Backend::Cpu { threads: 1 })?;
-        let cpu = Hardware::cpu(&settings);
+        let cpu = Hardware::cpu(&settings, cores());
         self.record(preset, cpu.backend, &cpu.install(|| Trial::run(&settings, cpu.backend))?, &reference);
         for (precision, cuda_graphs) in
             [(Precision::Fp32, false), (Precision::Fp32, true), (Precision::Auto, true)]

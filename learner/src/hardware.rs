@@ -24,7 +24,10 @@ const PROCESS_BYTES: u64 = if matches!(FLAVOUR.as_bytes(), b"lite") { 5 << 20 } 
 /// Whether the learner starts actors of its own.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Actors {
-    Local,
+    /// The run may count on so many cores.
+    Local {
+        cores: usize,
+    },
     Elsewhere,
 }
 
@@ -39,23 +42,26 @@ pub struct Hardware {
 
 impl Hardware {
     pub fn choose(settings: &Settings, place: Actors) -> Result<Self> {
-        let mut hardware = Self::cpu(settings);
-        let (gpu, is_auto) = (Backend::gpu(&settings.run)?, settings.run.device == DeviceChoice::Auto);
-        if gpu.is_none() && is_auto && std::path::Path::new("/dev/nvidiactl").exists() {
-            warn!("there is an NVIDIA card, but training is on the CPU: {}", Backend::flavour_advice());
-        }
-        hardware.check_memory(settings)?;
-        let gpu = match gpu {
-            Some(gpu) if is_auto && hardware.is_clearly_faster_than(gpu, settings)? => None,
-            gpu => gpu,
+        let share = if let Actors::Local { cores } = place { cores } else { cores() };
+        let mut hardware = Self::cpu(settings, share);
+        let gpu = if settings.run.deterministic {
+            ensure!(
+                place != Actors::Elsewhere,
+                "a deterministic run plays its own games; start it with `train`"
+            );
+            // The parts of a batch round differently, so their number must not follow a sweep's sharing.
+            hardware.backend = Self::cpu(settings, cores()).backend;
+            None
+        } else {
+            hardware.better_gpu(settings)?
         };
         if let Some(backend) = gpu {
-            hardware = Self { backend, threads: 1, local_actors: cores().saturating_sub(2).max(1) };
+            hardware = Self { backend, threads: 1, local_actors: share.saturating_sub(2).max(1) };
         }
         hardware.local_actors = match (place, settings.actors.count) {
             (Actors::Elsewhere, _) => 0,
-            (Actors::Local, 0) => hardware.local_actors,
-            (Actors::Local, count) => count,
+            (_, 0) => hardware.local_actors,
+            (_, count) => count,
         };
         let unused = [
             (
@@ -77,13 +83,26 @@ impl Hardware {
         Ok(hardware)
     }
 
-    pub(crate) fn cpu(settings: &Settings) -> Self {
-        let (threads, local_actors) = share_cores(settings, cores());
+    pub(crate) fn cpu(settings: &Settings, cores: usize) -> Self {
+        let (threads, local_actors) = share_cores(settings, cores);
         Self { backend: Backend::Cpu { threads }, threads, local_actors }
+    }
+
+    /// The GPU that was asked for, or that "auto" finds worth using.
+    fn better_gpu(&self, settings: &Settings) -> Result<Option<Backend>> {
+        let (gpu, is_auto) = (Backend::gpu(&settings.run)?, settings.run.device == DeviceChoice::Auto);
+        if gpu.is_none() && is_auto && std::path::Path::new("/dev/nvidiactl").exists() {
+            warn!("there is an NVIDIA card, but training is on the CPU: {}", Backend::flavour_advice());
+        }
+        Ok(match gpu {
+            Some(gpu) if is_auto && self.is_clearly_faster_than(gpu, settings)? => None,
+            gpu => gpu,
+        })
     }
 
     /// A small network's update can take less time than the trips to a GPU.
     fn is_clearly_faster_than(&self, gpu: Backend, settings: &Settings) -> Result<bool> {
+        self.check_memory(settings)?;
         let ours = self.install(|| Trial::run(settings, self.backend))?.updates_per_second;
         let theirs = Trial::run(settings, gpu)?.updates_per_second;
         let is_faster = ours > CLEARLY * theirs;
@@ -96,10 +115,11 @@ impl Hardware {
 
     /// Runs `work` where its updates can use all the threads.
     pub fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        if self.threads == 1 {
-            work()
-        } else {
-            rayon::ThreadPoolBuilder::new().num_threads(self.threads).build()?.install(work)
+        match self.backend {
+            Backend::Cpu { threads: 2.. } => {
+                rayon::ThreadPoolBuilder::new().num_threads(self.threads).build()?.install(work)
+            }
+            _ => work(),
         }
     }
 

@@ -8,6 +8,7 @@ mod dqn;
 mod evaluator;
 mod hardware;
 mod limiter;
+mod lockstep;
 mod rate;
 mod replay;
 mod report;
@@ -24,11 +25,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 pub use doctor::Diagnosis;
 pub use hardware::Actors;
+pub use lockstep::NewPlayer;
 use service::Hub;
 pub use service::{Intake, Listener, MAX_ACTORS};
+use snakepit_network::evaluation::Rematch;
 use snakepit_proto::metrics::Row;
 use snakepit_proto::{StatusReply, Weights};
-pub use storage::{Run, Summary, is_part_of_a_run};
+pub use storage::{Record, Run, Summary, is_part_of_a_run, read_rows};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
@@ -50,8 +53,13 @@ pub struct Learner {
 }
 
 impl Learner {
-    /// `shutdown` makes it checkpoint and stop.
-    pub async fn start(run: Run, listener: Option<Listener>, shutdown: &CancellationToken) -> Result<Self> {
+    /// `shutdown` makes it checkpoint and stop. Only a deterministic run calls `new_player`.
+    pub async fn start(
+        run: Run,
+        listener: Option<Listener>,
+        new_player: NewPlayer,
+        shutdown: &CancellationToken,
+    ) -> Result<Self> {
         let (hardware, stop) = (run.hardware, shutdown.child_token());
         let news = format!(
             "training in {} on {}, for {}",
@@ -62,7 +70,7 @@ impl Learner {
         let (opened, opening) = oneshot::channel::<(Arc<Hub>, watch::Receiver<Vec<Row>>)>();
         let stop_training = stop.clone();
         let train = move || {
-            let trainer = Trainer::new(run)?;
+            let trainer = Trainer::new(run, new_player)?;
             let _ = opened.send((trainer.hub.clone(), trainer.reporter.history.rows.subscribe()));
             trainer.run(stop_training)
         };
@@ -99,6 +107,10 @@ impl Learner {
         self.hub.weights.subscribe()
     }
 
+    pub fn losses(&self) -> watch::Receiver<Option<Rematch>> {
+        self.hub.losses.subscribe()
+    }
+
     /// Takes the sockets of actors that this process started.
     pub fn local_sockets(&self) -> mpsc::UnboundedSender<UnixStream> {
         self.local_actors.clone()
@@ -132,8 +144,11 @@ pub fn rehearse(checkpoint: &[u8]) -> Result<()> {
 
     let Checkpoint { state, mut tensors } = Checkpoint::decode(checkpoint)?;
     let (settings, counters) = (&state.settings, &state.counters);
-    let mut updater =
-        update::Updater::new(settings, hardware::Hardware::choose(settings, Actors::Elsewhere)?.backend, 0)?;
+    let mut updater = update::Updater::new(
+        settings,
+        hardware::Hardware::choose(settings, Actors::Local { cores: 1 })?.backend,
+        0,
+    )?;
     let mut replay = replay::Replay::new(settings);
     updater.restore(&mut tensors, counters.updates)?;
     replay.restore(&mut tensors, counters.steps)?;

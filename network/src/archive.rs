@@ -83,6 +83,11 @@ impl Tensors {
         self.0.insert(name.into(), Tensor { dtype: T::DTYPE, shape: shape.into(), bytes });
     }
 
+    /// A list of any length; empty if there is none.
+    pub fn take_bytes(&mut self, name: &str) -> Vec<u8> {
+        self.0.remove(name).map(|tensor| tensor.bytes).unwrap_or_default()
+    }
+
     /// Fails unless the tensor has this kind and shape, and is finite.
     pub fn take<T: Element>(&mut self, name: &str, shape: &[usize]) -> Result<Vec<T>> {
         let tensor = self.0.remove(name).with_context(|| format!("tensor {name} is missing"))?;
@@ -112,7 +117,9 @@ impl Format {
             ("crc32c".into(), checksum(&about, &views)),
             ("about".into(), about),
         ]);
-        Ok(safetensors::serialize(views, Some(metadata))?)
+        let mut bytes = safetensors::serialize(views, Some(metadata))?;
+        sort_metadata(&mut bytes)?;
+        Ok(bytes)
     }
 
     pub fn decode<T: DeserializeOwned>(self, bytes: &[u8]) -> Result<(T, Tensors)> {
@@ -166,6 +173,15 @@ fn read_start(path: &Path) -> std::io::Result<(std::fs::File, Vec<u8>)> {
     let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
     Read::by_ref(&mut file).take(START as u64).read_to_end(&mut bytes)?;
     Ok((file, bytes))
+}
+
+/// The library writes the metadata in a random order, and equal models should be equal files.
+fn sort_metadata(file: &mut [u8]) -> Result<()> {
+    let (length, rest) = file.split_first_chunk_mut().context("there is no header")?;
+    let header = &mut rest[..u64::from_le_bytes(*length) as usize];
+    let mut json: serde_json::Value = serde_json::from_slice(header)?;
+    json["__metadata__"].sort_all_objects();
+    Ok(serde_json::to_writer(header, &json)?)
 }
 
 fn checksum(about: &str, views: &BTreeMap<&str, TensorView>) -> String {

@@ -103,5 +103,7 @@ pub fn to_torchscript(model: &Model) -> Result<Vec<u8>> {
 
 #[cfg(not(feature = "torch"))]
 pub fn to_torchscript(_: &Model) -> Result<Vec<u8>> {
-    anyhow::bail!("TorchScript needs libtorch, and this is the lite flavour; build with SNAKEPIT_FLAVOUR=cpu")
+    anyhow::bail!(
+        "TorchScript needs libtorch, and this is the lite flavour; write a .onnx file, or build with SNAKEPIT_FLAVOUR=cpu"
+    )
 }

@@ -29,7 +29,9 @@ pub trait Network {
 /// them. The slopes start at 0.
 pub type Slopes<'a> = &'a (dyn Fn(usize, &[f32], &mut [f32]) + Sync);
 
-pub trait Trainable: Network {
+pub trait Trainable {
+    fn network(&mut self) -> &mut dyn Network;
+
     /// Takes one step of Adam down the loss. Replaces `values` with the Q-values from before it.
     fn descend(&mut self, states: &[i16], slopes: Slopes, rate: f64, values: &mut Vec<f32>) -> Result<()>;
 

@@ -12,9 +12,11 @@ pub mod greedy;
 mod interface;
 mod layout;
 pub mod model;
+mod onnx;
 #[cfg(feature = "torch")]
 pub mod torch;
 
 pub use backend::{Backend, FLAVOUR, cores, to_torchscript};
 pub use interface::{Network, OutOfMemory, Slopes, Trainable, best_action};
 pub use layout::{Layout, Parameter};
+pub use onnx::to_onnx;

@@ -49,6 +49,18 @@ pub fn decode<'a>(place: &'a mut Option<Board>, bytes: &mut &[u8]) -> Result<(&'
     }
 }
 
+/// A game in progress: its whole board, its moves so far in 32 bits, and whether it is practice.
+pub fn encode_position(board: &Board, moves: u64, is_practice: bool, bytes: &mut Vec<u8>) {
+    encode_whole(board, bytes);
+    bytes.extend((moves as u32).to_le_bytes().into_iter().chain([is_practice.into()]));
+}
+
+pub fn decode_position(bytes: &mut &[u8]) -> Result<(Board, u64, bool)> {
+    ensure!(take(bytes, 1)? == [WHOLE], "a position must start with a whole board");
+    let (board, low, high) = (decode_whole(bytes)?, number(bytes)?, number(bytes)?);
+    Ok((board, (high << 16 | low) as u64, take(bytes, 1)? != [0]))
+}
+
 fn decode_whole(bytes: &mut &[u8]) -> Result<Board> {
     let grid = take(bytes, 2).map(|sides| Grid { width: sides[0].into(), height: sides[1].into() })?;
     ensure!([grid.width, grid.height].iter().all(|side| Grid::SIDES.contains(side)), "no board is {grid}");

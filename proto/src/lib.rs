@@ -3,8 +3,10 @@
 
 pub mod codec;
 pub mod metrics;
+mod player;
 mod weights;
 
+pub use player::Player;
 pub use weights::Weights;
 
 tonic::include_proto!("snakepit.v1");

@@ -1,12 +1,11 @@
 //! Plays a model's games and reports on them.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 use serde::Serialize;
-use snakepit_game::{End, Rules, Transcript};
+use snakepit_game::{Baseline, End, Grid, Rules, Transcript, derive_seed};
 use snakepit_network::cores;
 use snakepit_network::evaluation::{Evaluation, Score, Tally};
 use snakepit_network::model::Model;
@@ -45,9 +44,14 @@ struct Ends {
     starved: usize,
 }
 
+pub enum Player {
+    Model(Model),
+    Baseline(Baseline, Grid),
+}
+
 /// Transcripts are written in the order of the games' numbers.
 pub fn evaluate(
-    model: &Model,
+    player: &Player,
     games: usize,
     seed: u64,
     mut transcripts: Option<Transcripts>,
@@ -55,20 +59,27 @@ pub fn evaluate(
 ) -> Result<Report> {
     bar.set_style(style("{bar:32.green/dim} {human_pos} of {human_len} games, {eta} left"));
     bar.set_length(games as u64);
-
-    let design = &model.about.design;
-    let (mut results, mut early) = (Results::new(&design.game), BTreeMap::new());
-    let take = |number, game: Transcript| -> Result<()> {
-        early.insert(number, game);
-        while let Some(game) = early.remove(&results.tally.games) {
-            transcripts.iter_mut().try_for_each(|file| file.write(results.tally.games, games, &game))?;
-            results.add(&game);
-        }
+    let mut results = Results::new(&match player {
+        Player::Model(model) => model.about.design.game,
+        Player::Baseline(_, grid) => Rules::STANDARD.on(*grid),
+    });
+    let mut take = |number, game: Transcript| -> Result<()> {
+        transcripts.iter_mut().try_for_each(|file| file.write(number, games, &game))?;
+        results.add(number, &game);
         bar.inc(1);
         Ok(())
     };
-    let evaluation = Evaluation { design, games, seed, threads: cores(), goes_on: &|_, _| true };
-    evaluation.play(&model.parameters, take)?;
+    match *player {
+        Player::Model(Model { ref about, ref parameters }) => {
+            Evaluation { design: &about.design, games, seed, threads: cores(), goes_on: &|_, _| true }
+                .play_in_order(parameters, 0, take)?;
+        }
+        Player::Baseline(baseline, grid) => {
+            ensure!(baseline.can_play(grid), "no closed tour covers {grid}, as both of its sides are odd");
+            (0..games)
+                .try_for_each(|number| take(number, baseline.play(grid, derive_seed(seed, number as u64))))?;
+        }
+    }
     bar.finish_and_clear();
     Ok(results.report(seed))
 }
@@ -88,8 +99,8 @@ impl Results {
         Self { rules: *rules, tally, ends: Ends::default(), histogram, win_moves: 0, quick_wins: 0 }
     }
 
-    fn add(&mut self, game: &Transcript) {
-        self.tally.add(game);
+    fn add(&mut self, number: usize, game: &Transcript) {
+        self.tally.add(number, game);
         self.histogram[game.score] += 1;
         match game.end {
             End::Wall => self.ends.wall += 1,
@@ -106,11 +117,7 @@ impl Results {
     fn report(self, seed: u64) -> Report {
         let Self { rules, tally, ends, histogram, win_moves, quick_wins } = self;
         let (score, count) = (tally.score(), tally.games as f64);
-        let squares = histogram
-            .iter()
-            .zip(0..)
-            .map(|(&games, at)| games as f64 * (f64::from(at) - score.mean_score).powi(2));
-        let margin = Z * (squares.sum::<f64>() / (count - 1.0).max(1.0) / count).sqrt();
+        let margin = Z * tally.standard_errors()[0];
         Report {
             score,
             board: rules.grid().to_string(),
@@ -189,7 +196,7 @@ mod tests {
             let mut results = Results::new(&rules);
             for (score, moves, end) in games {
                 let (snake, apples, moves) = (Vec::new(), Vec::new(), "R".repeat(moves));
-                results.add(&Transcript { width: 4, height: 4, snake, apples, moves, score, end });
+                results.add(0, &Transcript { width: 4, height: 4, snake, apples, moves, score, end });
             }
             serde_json::json!(results.report(0))
         };

@@ -53,7 +53,7 @@ pub async fn show(
     }
 }
 
-pub(crate) fn style(template: &str) -> ProgressStyle {
+pub fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).expect("the template is fixed").progress_chars("━╸─")
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use snakepit_game::End;
+use snakepit_game::{End, Game};
 
 pub fn ending(end: End) -> &'static str {
     match end {
@@ -11,6 +11,11 @@ pub fn ending(end: End) -> &'static str {
         End::Body => "hit itself",
         End::Starved => "starved",
     }
+}
+
+pub fn standing(game: &Game, end: Option<End>) -> String {
+    let end = end.map(|end| format!(": {}", ending(end))).unwrap_or_default();
+    format!("score {} in {} moves{end}", game.score(), game.moves())
 }
 
 /// 950, 12.3k, 4.56M

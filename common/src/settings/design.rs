@@ -68,6 +68,20 @@ impl Design {
         design.check().map(|()| design)
     }
 
+    /// Whether weights mean the same under both.
+    pub fn shares_weights_with(&self, other: &Self) -> bool {
+        let shape = |design: &Self| {
+            let board = (design.view.kind != ViewKind::Local).then(|| design.game.grid());
+            (
+                design.view,
+                NetworkSettings { init: Init::Uniform, ..design.network },
+                design.game.actions,
+                board,
+            )
+        };
+        shape(self) == shape(other)
+    }
+
     pub fn check(&self) -> Result<()> {
         schema::check_ranges(self)?;
         self.check_fit()

@@ -5,9 +5,10 @@ use std::{io::Read, path::Path, path::PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use config::{Config, File, FileFormat};
 use serde_json::Value;
+use snakepit_game::view::ViewKind;
 
-use super::Settings;
 use super::schema::{self, Key};
+use super::{Design, Settings};
 
 /// What a key is where a preset does not state it. Stored files rely on these, so they never change.
 const BASE: &str = include_str!("../../presets/base.toml");
@@ -27,6 +28,8 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 #[derive(Clone, Debug, Default)]
 pub struct Layers {
     pub preset: Option<String>,
+    /// The design of the model that a new run starts from.
+    pub init: Option<Design>,
     pub file: Option<PathBuf>,
     pub variables: Vec<(String, String)>,
     /// Each is `KEY=VALUE`.
@@ -48,7 +51,8 @@ impl Layers {
             .find(|preset| preset.0 == name)
             .with_context(|| format!("there is no preset {name:?}"))?;
         let file = self.file_entries(&keys)?;
-        self.apply(&[BASE, if is_whole(&file, &keys)? { "" } else { preset }], file, &keys)
+        let inherited = self.init.as_ref().map(inherited).transpose()?.unwrap_or_default();
+        self.apply(&[BASE, if is_whole(&file, &keys)? { "" } else { preset }, &inherited], file, &keys)
     }
 
     /// The settings of a run that carries on: its own take the place of the preset.
@@ -101,6 +105,16 @@ impl Layers {
         settings.check()?;
         Ok(settings)
     }
+}
+
+/// What a run takes from the model that it starts from. That model is no beginner, so the phases for
+/// one are skipped.
+fn inherited(design: &Design) -> Result<String> {
+    let mut table = toml::Table::try_from(design)?;
+    if design.view.kind == ViewKind::Local {
+        table.remove("game");
+    }
+    Ok(format!("explore = {{ hold_steps = 0, fall_steps = 1 }}\nrewards.death_ramp_steps = 0\n{table}"))
 }
 
 /// A file that any release's `snakepit config` wrote is a whole recipe. Keys that are newer than it

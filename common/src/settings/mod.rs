@@ -72,10 +72,7 @@ impl Settings {
         schema::check_ranges(self)?;
         self.design().check_fit()?;
         self.boards.check(&self.design())?;
-        ensure!(
-            ![Budget::Steps(0), Budget::Time(Duration::ZERO)].contains(&self.run.budget),
-            "run.budget (--steps or --time) must be above zero"
-        );
+        self.run.check(self.game.full_score())?;
         ensure!(
             self.explore.epsilon_low <= self.explore.epsilon_high,
             "explore.epsilon_low must not be above explore.epsilon_high"

@@ -27,8 +27,7 @@ impl ExploreSettings {
 impl Rewards {
     /// As they stand after so many steps, with that share of the budget spent.
     pub fn at(&self, steps: u64, progress: f64) -> Self {
-        let grown =
-            if steps < self.death_ramp_steps { steps as f64 / self.death_ramp_steps as f64 } else { 1.0 };
+        let grown = ramp(steps, self.death_ramp_steps);
         let hurried = (5.0 * (progress - self.hurry_after)).clamp(0.0, 1.0);
         let (death, step) =
             (self.death * (1.0 + 5.0 * grown) / 6.0, self.step * (1.0 + (self.hurry - 1.0) * hurried));
@@ -44,8 +43,18 @@ impl UpdateSettings {
     }
 
     /// `progress` is the share of the budget that is spent.
-    pub fn rate_at(&self, progress: f64) -> f64 {
+    pub fn rate_at(&self, steps: u64, progress: f64) -> f64 {
         let fallen = ((progress - self.rate_falls_after) / (1.0 - self.rate_falls_after)).clamp(0.0, 1.0);
-        self.learning_rate * (1.0 - fallen * (1.0 - self.final_rate_share))
+        let aged = if self.full_rate_steps > 0 { ramp(self.full_rate_steps, steps).sqrt() } else { 1.0 };
+        self.learning_rate * aged * (1.0 - fallen * (1.0 - self.final_rate_share))
     }
+
+    pub fn n_step_at(&self, steps: u64) -> usize {
+        (self.n_step as f64 * (1.0 + 3.0 * ramp(steps, self.n_step_ramp_steps)) / 4.0).ceil() as usize
+    }
+}
+
+/// From 0 to 1 over `length` steps.
+fn ramp(steps: u64, length: u64) -> f64 {
+    if steps < length { steps as f64 / length as f64 } else { 1.0 }
 }

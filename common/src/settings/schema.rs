@@ -32,6 +32,17 @@ impl Key {
         self.name.split('.').fold(tree, |branch, part| &branch[part])
     }
 
+    /// `KEY=VALUE`, as `--set` takes it.
+    pub fn assignment(&self, tree: &Value) -> String {
+        match self.value_in(tree) {
+            Value::String(text) => format!("{}={text}", self.name),
+            Value::Number(number) if number.is_f64() => {
+                format!("{}={}", self.name, number.as_f64().unwrap_or_default())
+            }
+            other => format!("{}={other}", self.name),
+        }
+    }
+
     pub fn description(&self) -> String {
         self.schema["description"].as_str().unwrap_or_default().replace('\n', " ")
     }

@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use snakepit_game::{End, Outcome};
@@ -17,8 +18,20 @@ pub struct RunSettings {
     /// When to stop: a number of steps such as 2e7 or "20M", or a time such as "10m". Time counts only
     /// while an actor is connected, and the learner is not suspended.
     pub budget: Budget,
-    /// Seeds the first weights, the sampling and the actors. Timing still varies between runs.
+    /// Above 0, the run ends early once fresh games confirm this share of wins.
+    #[schemars(range(min = 0, max = 1))]
+    #[serde(default)]
+    pub until_win_rate: f64,
+    /// The same for a mean score. With both, it waits for both.
+    #[schemars(range(min = 0, max = 1022))]
+    #[serde(default)]
+    pub until_score: f64,
+    /// Seeds the first weights, the sampling and the actors. Timing still varies between runs, unless
+    /// they are deterministic.
     pub seed: u64,
+    /// Whether the same seed, settings and machine give the same model. It needs a budget in steps.
+    #[serde(default)]
+    pub deterministic: bool,
     /// The learner's device: "auto", "cpu", "cuda" or "cuda:N". "auto" times both, and takes the GPU
     /// unless it is clearly slower.
     #[schemars(with = "String")]
@@ -36,6 +49,36 @@ pub struct RunSettings {
     /// Whether to write each training game's score to scores.csv.
     #[serde(default)]
     pub log_scores: bool,
+}
+
+impl RunSettings {
+    /// The mean score and the win rate that end the run early, if any do.
+    pub fn goal(&self) -> Option<[f64; 2]> {
+        Some([self.until_score, self.until_win_rate]).filter(|goal| *goal != [0.0; 2])
+    }
+
+    pub(super) fn check(&self, full_score: usize) -> Result<()> {
+        ensure!(
+            ![Budget::Steps(0), Budget::Time(Duration::ZERO)].contains(&self.budget),
+            "run.budget (--steps or --time) must be above zero"
+        );
+        ensure!(
+            self.until_score <= full_score as f64,
+            "run.until_score is above this board's best, {full_score}"
+        );
+        if self.deterministic {
+            ensure!(
+                matches!(self.budget, Budget::Steps(_)),
+                "a deterministic run cannot go by time; give --steps"
+            );
+            ensure!(
+                self.goal().is_none(),
+                "a deterministic run cannot stop at a goal, as evaluations go by time"
+            );
+            ensure!(!matches!(self.device, DeviceChoice::Cuda(_)), "a deterministic run needs --device cpu");
+        }
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -127,6 +170,10 @@ pub struct UpdateSettings {
     /// Rewards summed before a return bootstraps.
     #[schemars(range(min = 1, max = 256))]
     pub n_step: usize,
+    /// Returns grow from a quarter of that length to the whole over this many steps. Short ones teach
+    /// a beginner sooner, and long ones trace a death back to a cause that has left the view.
+    #[serde(default)]
+    pub n_step_ramp_steps: u64,
     /// Whether the online network picks the next action (Double DQN), or the target network does.
     pub double: bool,
     /// Steps between copies to the target network; 0 uses the online network as the target.
@@ -146,7 +193,11 @@ pub struct UpdateSettings {
     #[schemars(range(min = 0, max = 0.99))]
     #[serde(default = "half")]
     pub rate_falls_after: f64,
-    /// The share of that rate left at the end.
+    /// Above 0, the rate also falls once this many steps are over, to a half at four times as many.
+    /// A long run at the full rate forgets as fast as it learns.
+    #[serde(default)]
+    pub full_rate_steps: u64,
+    /// The share of the rate that the fall in a line leaves at the end.
     #[schemars(range(min = 0.000_1, max = 1))]
     pub final_rate_share: f64,
     /// Adam's epsilon.
@@ -250,6 +301,13 @@ pub struct ActorSettings {
     /// to stay below. 0 leaves it to the link.
     #[schemars(range(min = 0, max = 10_000))]
     pub weights_mb_per_second: f64,
+}
+
+impl ActorSettings {
+    /// The moves that each game makes at one go, as a wake-up costs more than a move.
+    pub fn burst(&self) -> u64 {
+        (self.lead / 3).max(1)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

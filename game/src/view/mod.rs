@@ -5,11 +5,13 @@
 //! into the network's inputs just before they are used, so pictures are never sent or stored.
 
 pub mod local;
+mod observation;
 pub mod picture;
 mod preview;
 pub mod whole;
 pub mod window;
 
+pub use observation::Observer;
 use picture::{Picture, Style};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -18,14 +18,18 @@ pub struct Candidate {
     pub record: Option<Score>,
 }
 
-pub struct Contest<'a> {
-    pub design: &'a Design,
-    pub seed: u64,
-    pub threads: usize,
+#[derive(Clone, Copy)]
+pub struct Limits {
     /// The games of the first round, which is always played. Each later round doubles the total.
     pub first_round: usize,
     /// The moves that all rounds together may take.
     pub allowance: u64,
+}
+
+pub struct Contest<'a> {
+    pub design: &'a Design,
+    pub seed: u64,
+    pub threads: usize,
     /// Called after each move with the round's games played, and its size. False abandons the round.
     pub goes_on: &'a (dyn Fn(usize, usize) -> bool + Sync),
 }
@@ -33,17 +37,17 @@ pub struct Contest<'a> {
 impl Contest<'_> {
     /// Returns the winner with its new record, and the last candidate's score. Ties go to the later
     /// candidate. `None` if the first round was abandoned.
-    pub fn choose(&self, candidates: Vec<Candidate>) -> Option<(Candidate, Score)> {
+    pub fn choose(&self, candidates: Vec<Candidate>, limits: Limits) -> Option<(Candidate, Score)> {
         let last = candidates.len().checked_sub(1)?;
         let mut tallies = vec![Tally::new(&self.design.game); candidates.len()];
         let mut standing: Vec<usize> = (0..=last).collect();
         for round in 0.. {
-            let games = tallies[standing[0]].games.max(self.first_round);
+            let games = tallies[standing[0]].games.max(limits.first_round);
             let play = |&i: &usize| self.play(&candidates[i], games, derive_seed(self.seed, round));
             let Some(played) = standing.iter().map(play).collect::<Option<Vec<Tally>>>() else { break };
             standing.iter().zip(played).for_each(|(&i, tally)| tallies[i].merge(&tally));
             let records: Vec<_> = candidates.iter().map(|candidate| candidate.record).collect();
-            if !narrow(&mut standing, &tallies, &records, self.allowance) {
+            if !narrow(&mut standing, &tallies, &records, limits.allowance) {
                 break;
             }
         }
@@ -62,10 +66,11 @@ impl Contest<'_> {
     pub fn matches(&self, challenger: &Candidate, record: &Score) -> Option<Score> {
         let mut tally = Tally::new(&self.design.game);
         let allowed = record.shortfall(&self.design.game) * record.games as f64 + 1e-6;
-        let finished = self.evaluation(record.games, self.seed).play(&challenger.parameters, |_, game| {
-            tally.add(&game);
-            if tally.shortfall() <= allowed { Ok(()) } else { Err(()) }
-        });
+        let finished =
+            self.evaluation(record.games, self.seed).play(&challenger.parameters, 0, |number, game| {
+                tally.add(number, &game);
+                if tally.shortfall() <= allowed { Ok(()) } else { Err(()) }
+            });
         (finished.is_ok() && tally.games == record.games).then(|| tally.score())
     }
 

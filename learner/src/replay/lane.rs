@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use snakepit_common::settings::Settings;
 
+use super::returns::Returns;
 use super::ring::{Ring, Serial, Transition};
 use crate::dqn;
 
@@ -37,30 +38,33 @@ pub struct Lane {
     /// The latest frame's stack, if that is deeper than 1; empty between games.
     stack: Vec<Serial>,
     waiting: VecDeque<Waiting>,
-    /// Apart from the rest, as every step reads them all.
-    rewards: VecDeque<f32>,
-    gamma: f32,
+    /// The rewards of all that wait, but the newest, whose own is apart: a cut leaves it out.
+    returns: Returns,
+    newest_reward: f32,
     /// The steps of this game so far.
     age: usize,
 }
 
 impl Lane {
     #[inline]
-    pub fn append(&mut self, step: Step, frame: &[i16], ring: &mut Ring, settings: &Settings) {
+    pub fn append(&mut self, step: Step, frame: &[i16], n_step: usize, ring: &mut Ring, settings: &Settings) {
         if step.starts_game {
             self.cut(ring, settings);
         }
-        self.gamma = step.gamma;
         let (serial, stack_span) = self.push(frame, ring);
         self.age += 1;
         let Step { action, taken_value, best_value, .. } = step;
         let newest = Waiting { serial, stack_span, action, taken_value, best_value };
-        if self.waiting.len() == settings.update.n_step {
+        if !self.waiting.is_empty() {
+            self.returns.push(self.newest_reward, step.gamma);
+        }
+        while self.waiting.len() >= n_step {
             self.complete_first(Some(newest), ring, settings);
         }
         self.waiting.push_back(newest);
-        self.rewards.push_back(step.reward);
+        self.newest_reward = step.reward;
         if step.ends_game {
+            self.returns.push(step.reward, step.gamma);
             self.complete_all(None, ring, settings);
         }
     }
@@ -96,7 +100,6 @@ impl Lane {
     /// A game stops without ending. Its last frame is all that is known of the future, so the
     /// steps before it bootstrap from there, with shortened discounts.
     pub fn cut(&mut self, ring: &mut Ring, settings: &Settings) {
-        self.rewards.pop_back();
         let last = self.waiting.pop_back();
         self.complete_all(last, ring, settings);
     }
@@ -112,12 +115,7 @@ impl Lane {
     /// Sums the rewards of all that wait, up to `next`, or to the game's end if there is none.
     #[inline]
     fn complete_first(&mut self, next: Option<Waiting>, ring: &mut Ring, settings: &Settings) {
-        let gamma = self.gamma;
-        let (reward, discount) = self
-            .rewards
-            .iter()
-            .fold((0.0, 1.0), |(sum, discount), reward| (sum + discount * reward, discount * gamma));
-        self.rewards.pop_front();
+        let (reward, discount) = self.returns.pop();
         let Some(first) = self.waiting.pop_front() else { return };
         let (next, discount) = next.map_or((first, 0.0), |next| (next, discount));
         let serials = [first.serial - u64::from(first.stack_span), first.serial, next.serial];

@@ -2,6 +2,7 @@
 //! a game's start, a stream, or the ring's write head.
 
 mod lane;
+mod returns;
 mod ring;
 mod sampler;
 mod saving;

@@ -27,7 +27,8 @@ pub struct Stream {
 impl Stream {
     /// Abandons the games past the end of `moves`.
     pub fn insert(&mut self, moves: Moves, ring: &mut Ring, settings: &Settings) {
-        let span = settings.update.n_step + ring.stack - 1;
+        let n_step = settings.update.n_step_at(ring.written);
+        let span = n_step + ring.stack - 1;
         // Halfway from the age that keeping pace gives to being overwritten.
         let too_old = (span * settings.actors.games + ring.capacity) / 2;
         if self
@@ -43,9 +44,9 @@ impl Stream {
         for ((lane, &step), frame) in
             lanes.iter_mut().zip(&moves.steps).zip(moves.frames.chunks_exact(ring.frame_size))
         {
-            lane.append(step, frame, ring, settings);
+            lane.append(step, frame, n_step, ring, settings);
         }
-        if self.recent.len() == span {
+        while self.recent.len() >= span {
             self.recent.pop_front();
         }
         self.recent.push_back((first, moves.frames));

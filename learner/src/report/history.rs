@@ -15,7 +15,7 @@ use super::append::append;
 use super::scores::ScoreLog;
 use super::tensorboard::Events;
 use crate::background::Background;
-use crate::storage::METRICS;
+use crate::storage::{METRICS, read_rows};
 
 pub struct History {
     pub rows: watch::Sender<Vec<Row>>,
@@ -40,10 +40,8 @@ impl History {
     /// Drops what came after `steps`: a resumed run plays those steps again.
     pub fn open(folder: &Path, steps: u64, logs_scores: bool) -> Result<Self> {
         let path = folder.join(METRICS);
-        let text = if path.exists() { fs_err::read(&path)? } else { Vec::new() };
-        let rows =
-            text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Row>(line).ok());
-        let rows: Vec<Row> = rows.filter(|row| row.steps <= steps).collect();
+        let mut rows = read_rows(folder)?;
+        rows.retain(|row| row.steps <= steps);
         let mut files = Files {
             metrics: rewrite(&path, &rows)?,
             path,

@@ -83,8 +83,18 @@ impl Reporter {
         });
     }
 
-    /// `schedule` is how far the schedules have come. With `holds`, the weights are about to be evaluated.
-    pub fn report(&mut self, counters: &Counters, schedule: f64, figures: Option<Figures>, holds: bool) {
+    /// Keeps a row for the latest status, whose weights are about to be evaluated.
+    pub fn hold(&mut self) {
+        self.history.hold(&self.hub.status.borrow());
+    }
+
+    /// Keeps a row for the latest status, if one is due.
+    pub fn offer(&mut self) {
+        self.history.offer(&self.hub.status.borrow());
+    }
+
+    /// Makes a new status. `schedule` is how far the schedules have come.
+    pub fn report(&mut self, counters: &Counters, schedule: f64, figures: Option<Figures>) -> &mut Self {
         self.last = Instant::now();
         self.figures = figures.or(self.figures);
         let Counters { steps, updates, episodes, seconds, .. } = *counters;
@@ -124,7 +134,7 @@ impl Reporter {
             loss: self.figures.map(|figures| figures.loss),
             mean_q: self.figures.map(|figures| figures.mean_q),
             epsilon: self.mean_epsilon(steps),
-            learning_rate: settings.update.rate_at(schedule),
+            learning_rate: settings.update.rate_at(steps, schedule),
             bottleneck: if waiting_share > STARVED { "actors" } else { "learner" }.into(),
             eval_mean_score: self.evaluation.map(|score| score.mean_score),
             eval_win_rate: self.evaluation.map(|score| score.win_rate),
@@ -133,12 +143,8 @@ impl Reporter {
             eval_games,
             eval_games_played,
         };
-        if holds {
-            self.history.hold(&status)
-        } else {
-            self.history.offer(&status)
-        }
         self.hub.status.send_replace(status);
+        self
     }
 
     fn phase(&self, counters: &Counters, progress: f64) -> &'static str {

@@ -1,6 +1,8 @@
-//! How far an evaluation has come, for the status.
+//! What an evaluation shows of itself: how far it has come, and a game that it lost.
 
 use std::sync::Arc;
+
+use snakepit_network::evaluation::Rematch;
 
 use crate::service::Hub;
 
@@ -8,6 +10,10 @@ use crate::service::Hub;
 pub struct GamesPlayed(pub Arc<Hub>);
 
 impl GamesPlayed {
+    pub fn lost(&self, game: Rematch) {
+        self.0.losses.send_replace(Some(game));
+    }
+
     /// In whole hundredths, so that watchers are not woken for every game.
     pub fn set(&self, played: usize, games: usize) {
         let now = ((played - played % (games / 100).max(1)) as u64, games as u64);

@@ -29,6 +29,9 @@ impl Learner for Service {
         &self,
         request: Request<Streaming<ActorMessage>>,
     ) -> Result<Response<Self::PlayStream>, Status> {
+        if self.0.settings.run.deterministic {
+            return Err(Status::failed_precondition("this run is deterministic, and so plays its own games"));
+        }
         let place = self.0.places.clone().try_acquire_owned();
         let place =
             place.map_err(|_| Status::resource_exhausted(format!("{MAX_ACTORS} actors are connected")))?;

@@ -3,6 +3,7 @@
 use std::sync::{Arc, mpsc};
 
 use snakepit_common::settings::Settings;
+use snakepit_network::evaluation::Rematch;
 use snakepit_proto::{StatusReply, Weights};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
@@ -25,6 +26,8 @@ pub struct Hub {
     pub roster: Roster,
     pub weights: watch::Sender<Weights>,
     pub status: watch::Sender<StatusReply>,
+    /// The latest evaluation game that was lost.
+    pub losses: watch::Sender<Option<Rematch>>,
     /// The run's result is stored.
     pub finished: CancellationToken,
     /// The learner is going away.
@@ -44,6 +47,7 @@ impl Hub {
             roster: Roster::new(settings.actors),
             weights: watch::Sender::default(),
             status: watch::Sender::default(),
+            losses: watch::Sender::default(),
             finished: CancellationToken::new(),
             closing: CancellationToken::new(),
             incarnation: rand::random(),

@@ -8,6 +8,6 @@ mod roster;
 mod server;
 
 pub use hub::{Delivery, Hub, MAX_ACTORS};
-pub use intake::Intake;
+pub use intake::{Checked, Intake};
 pub use server::Listener;
 pub(crate) use server::serve;

@@ -66,7 +66,7 @@ impl Roster {
         state.last_id += 1;
         let id = state.last_id;
         let ((steps, progress), lead) = (state.position, self.settings.lead);
-        let burst = (lead / 3).max(1) as u32;
+        let burst = self.settings.burst() as u32;
         let (grant, grants) =
             watch::channel(Grant { ticks_allowed: lead, steps, progress, burst, ..Grant::default() });
         let status = ActorStatus { id, name, address, ..ActorStatus::default() };

@@ -31,13 +31,15 @@ pub struct State {
     pub limiter_credit: u64,
 }
 
-/// A run that began under format 1 has neither.
+/// A run that began under format 1 has none of these.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Identity {
     /// The preset that it began with.
     pub preset: Option<String>,
     /// A random number, which its models carry too.
     pub run: Option<u32>,
+    /// The checksum of the weights that it began with, if those were a model's.
+    pub init: Option<u32>,
 }
 
 impl Checkpoint {

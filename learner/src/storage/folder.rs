@@ -16,7 +16,7 @@ pub const SCORES: &str = "scores.csv";
 pub const EVENTS: &str = "events.out.tfevents.";
 pub const PREVIOUS: &str = "checkpoint.previous.safetensors";
 const LOCK: &str = ".lock";
-const SETTINGS: &str = "config.toml";
+pub const SETTINGS: &str = "config.toml";
 const SUMMARY: &str = "summary.json";
 
 /// The contents of `summary.json`.
@@ -29,6 +29,16 @@ pub struct Summary {
     pub steps_per_second: f64,
     /// The best model, on fresh games.
     pub result: Score,
+    /// Whether it ended early, at `run.until_win_rate` or `run.until_score`.
+    #[serde(default)]
+    pub reached_goal: bool,
+}
+
+impl Summary {
+    /// `None` unless the run is finished.
+    pub fn read(folder: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs_err::read(folder.join(SUMMARY)).ok()?).ok()
+    }
 }
 
 /// Whether a path, which need not exist, is one that a run keeps for itself.
@@ -109,7 +119,7 @@ impl RunFolder {
     }
 
     pub fn summary(&self) -> Option<Summary> {
-        serde_json::from_slice(&fs_err::read(self.path.join(SUMMARY)).ok()?).ok()
+        Summary::read(&self.path)
     }
 
     pub fn write_summary(&self, summary: &Summary) -> Result<()> {

@@ -58,9 +58,19 @@ impl Updater {
             targets: Vec::new(),
             values: Default::default(),
         };
-        updater.online.set_parameters(&Layout::new(&design).initial(seed));
-        updater.sync_target();
+        updater.start_from(&Layout::new(&design).initial(seed));
         Ok(updater)
+    }
+
+    pub fn start_from(&mut self, parameters: &[f32]) {
+        self.online.network().set_parameters(parameters);
+        self.sync_target();
+    }
+
+    /// Forgets all that a checkpoint would not hold.
+    pub fn reseed(&mut self, seed: u64) {
+        self.rng = Pcg64Mcg::seed_from_u64(!seed);
+        self.target.forget();
     }
 
     pub fn update(&mut self, replay: &mut Replay, rate: f64) -> Result<()> {
@@ -106,7 +116,7 @@ impl Updater {
         }
         let online_selects = settings.update.double || !has_target;
         if online_selects {
-            online.values(&batch.next_states, online_values)?;
+            online.network().values(&batch.next_states, online_values)?;
         }
         let rows = |is_online| {
             if is_online { &*online_values } else { &*target_values }
@@ -124,7 +134,7 @@ impl Updater {
     }
 
     pub fn sync_target(&mut self) {
-        self.target.set_parameters(&self.online.parameters());
+        self.target.set_parameters(&self.online.network().parameters());
     }
 
     /// The means since the last call; `None` if there was no update.
@@ -134,8 +144,8 @@ impl Updater {
     }
 
     /// The weights for the actors. Like all that leaves here, they are checked first.
-    pub fn weights(&self, version: u64) -> Result<Weights> {
-        Weights::encode(version, &self.online.parameters()).context(DIVERGED)
+    pub fn weights(&mut self, version: u64) -> Result<Weights> {
+        Weights::encode(version, &self.online.network().parameters()).context(DIVERGED)
     }
 
     /// The weights to evaluate and keep.
@@ -148,9 +158,15 @@ impl Updater {
         self.online.adam_state().first_moment
     }
 
-    pub fn save(&self, tensors: &mut Tensors) -> Result<()> {
+    pub fn save(&mut self, tensors: &mut Tensors) -> Result<()> {
         let AdamState { first_moment, second_moment, average, .. } = self.online.adam_state();
-        let all = [self.online.parameters(), self.target.parameters(), first_moment, second_moment, average];
+        let all = [
+            self.online.network().parameters(),
+            self.target.parameters(),
+            first_moment,
+            second_moment,
+            average,
+        ];
         for (name, numbers) in SAVED.into_iter().zip(all) {
             tensors.insert(name, &[numbers.len()], &checked(numbers)?);
         }
@@ -160,7 +176,7 @@ impl Updater {
     pub fn restore(&mut self, tensors: &mut Tensors, updates: u64) -> Result<()> {
         let size = Layout::new(&self.settings.design()).size();
         let [online, target, first, second, average] = SAVED.map(|name| tensors.take(name, &[size]));
-        self.online.set_parameters(&online?);
+        self.online.network().set_parameters(&online?);
         self.target.set_parameters(&target?);
         let state =
             AdamState { steps: updates, first_moment: first?, second_moment: second?, average: average? };

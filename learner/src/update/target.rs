@@ -55,6 +55,10 @@ impl Target {
 
     pub fn set_parameters(&mut self, parameters: &[f32]) {
         self.network.set_parameters(parameters);
+        self.forget();
+    }
+
+    pub fn forget(&mut self) {
         self.syncs += 1;
     }
 

@@ -44,7 +44,7 @@ fn values(settings: &Settings, parameters: &[f32], moves: usize) -> Vec<f32> {
 /// The transition is the first move of game 0, straight on, for a reward of 3.
 fn start(settings: &Settings) -> (Updater, Replay) {
     let (mut updater, mut replay) = (Updater::new(settings, CPU, 0).unwrap(), Replay::new(settings));
-    updater.online.set_parameters(&favouring(settings, 0));
+    updater.online.network().set_parameters(&favouring(settings, 0));
     updater.target.set_parameters(&favouring(settings, 2));
     for moves in 0..2 {
         let steps = vec![Step { starts_game: moves == 0, action: 1, reward: 3.0, ..step() }];
@@ -55,7 +55,7 @@ fn start(settings: &Settings) -> (Updater, Replay) {
 
 fn parameters_after(updater: &mut Updater, replay: &mut Replay, updates: usize) -> Vec<f32> {
     (0..updates).for_each(|_| updater.update(replay, RATE).unwrap());
-    updater.online.parameters()
+    updater.online.network().parameters()
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn remembered_target_values_last_only_until_a_sync_or_their_frames_end() {
     };
     check(&mut updater, &mut replay, 1);
     updater.sync_target();
-    assert_eq!(updater.target.parameters(), updater.online.parameters());
+    assert_eq!(updater.target.parameters(), updater.online.network().parameters());
     check(&mut updater, &mut replay, 1);
     for moves in 2..4 {
         replay.insert(
@@ -157,7 +157,7 @@ fn a_restored_updater_makes_the_same_updates() {
 #[test]
 fn nothing_leaves_an_updater_that_has_diverged() {
     let (mut updater, mut replay) = start(&settings(&[]));
-    updater.target.set_parameters(&vec![1e30; updater.online.parameters().len()]);
+    updater.target.set_parameters(&vec![1e30; updater.online.network().parameters().len()]);
     let errors = [
         updater.update(&mut replay, RATE).err(),
         updater.weights(1).err(),

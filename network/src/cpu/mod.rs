@@ -15,7 +15,7 @@ use std::sync::Arc;
 use adam::Adam;
 use anyhow::Result;
 use snakepit_common::settings::{Design, UpdateSettings};
-use snakepit_game::view::Encoder;
+use snakepit_game::view::{Encoder, Sizes};
 use threads::share_out;
 use weights::Weights;
 use worker::Worker;
@@ -63,6 +63,23 @@ impl CpuNetwork {
         self.pass(states, values, std::iter::repeat(()), |_, (), _, _, _| {});
     }
 
+    /// The Q-values of what an [`Observer`](snakepit_game::view::Observer) wrote.
+    pub fn values_of_observations(&mut self, observations: &[f32]) -> Vec<f32> {
+        let (design, limit) = (&self.weights.layout.design, self.batch_limit());
+        let (sizes, actions) = (design.sizes(), design.game.actions.count());
+        let mut values = vec![0.0; observations.len() / sizes.observation() * actions];
+        for (given, values) in
+            observations.chunks(limit * sizes.observation()).zip(values.chunks_mut(limit * actions))
+        {
+            self.workers[0].forward(
+                &self.weights,
+                |inputs, rows| self.encoder.read(sizes, given, inputs, rows),
+                values,
+            );
+        }
+        values
+    }
+
     /// Calls `then` after each forward pass, with that thread's `own`, the place of the pass's first
     /// state, and its values.
     fn pass<T: Send>(
@@ -73,7 +90,7 @@ impl CpuNetwork {
         then: impl Fn(&mut Worker, &mut T, &Weights, usize, &[f32]) + Sync,
     ) {
         let (design, limit, threads) = (&self.weights.layout.design, self.batch_limit(), self.workers.len());
-        let (state, actions) = (design.sizes().state, design.game.actions.count());
+        let (sizes @ Sizes { state, .. }, actions) = (design.sizes(), design.game.actions.count());
         values.resize(states.len() / state * actions, 0.0);
         let share = (states.len() / state).div_ceil(threads).max(1);
         let shares = states.chunks(share * state).zip(values.chunks_mut(share * actions)).enumerate();
@@ -83,7 +100,11 @@ impl CpuNetwork {
             |((worker, mut own), (i, (states, values)))| {
                 let passes = states.chunks(limit * state).zip(values.chunks_mut(limit * actions));
                 for ((states, values), first) in passes.zip((i * share..).step_by(limit)) {
-                    worker.forward(&self.weights, &self.encoder, states, values);
+                    worker.forward(
+                        &self.weights,
+                        |inputs, rows| self.encoder.encode(sizes, states, inputs, rows),
+                        values,
+                    );
                     then(worker, &mut own, &self.weights, first, values);
                 }
             },
@@ -125,21 +146,11 @@ impl CpuTrainable {
     }
 }
 
-impl Network for CpuTrainable {
-    fn values(&mut self, states: &[i16], values: &mut Vec<f32>) -> Result<()> {
-        self.network.values(states, values)
-    }
-
-    fn parameters(&self) -> Vec<f32> {
-        self.network.parameters()
-    }
-
-    fn set_parameters(&mut self, parameters: &[f32]) {
-        self.network.set_parameters(parameters);
-    }
-}
-
 impl Trainable for CpuTrainable {
+    fn network(&mut self) -> &mut dyn Network {
+        &mut self.network
+    }
+
     fn descend(&mut self, states: &[i16], slopes: Slopes, rate: f64, values: &mut Vec<f32>) -> Result<()> {
         let actions = self.network.layout().design.game.actions.count();
         self.network.pass(

@@ -42,18 +42,24 @@ impl Worker {
         if layout.design.view.kind.is_picture() { 32 } else { 64.max(layout.design.network.width / 2) }
     }
 
-    pub fn forward(&mut self, weights: &Weights, encoder: &Encoder, states: &[i16], values: &mut [f32]) {
-        let (sizes, count, (features, filled)) =
-            (self.sizes, states.len() / self.sizes.state, &mut self.features);
+    /// `encode` fills in the inputs and the lookups of the states.
+    pub fn forward(
+        &mut self,
+        weights: &Weights,
+        encode: impl FnOnce(&mut [f32], &mut [u16]),
+        values: &mut [f32],
+    ) {
+        let count = values.len() / weights.layout.design.game.actions.count();
+        let (sizes, (features, filled)) = (self.sizes, &mut self.features);
         self.lookups.resize(count * sizes.lookups, 0);
         let features = match &mut self.convolutions {
             Some(convolutions) => {
-                encoder.encode(sizes, states, convolutions.pictures(count), &mut self.lookups);
+                encode(convolutions.pictures(count), &mut self.lookups);
                 convolutions.forward(weights, features)
             }
             None => {
                 let inputs = features.first(count * sizes.inputs);
-                encoder.encode(sizes, states, inputs, &mut self.lookups);
+                encode(inputs, &mut self.lookups);
                 inputs
             }
         };

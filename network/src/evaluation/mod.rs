@@ -2,6 +2,7 @@
 
 mod score;
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -13,6 +14,16 @@ use crate::greedy::Greedy;
 
 /// The seed of the games that results are reported on. No model is ever chosen on them.
 pub const FRESH_SEED: u64 = 0;
+
+/// A game that can be played again, move for move.
+#[derive(Clone)]
+pub struct Rematch {
+    pub parameters: Vec<f32>,
+    /// The training behind those weights.
+    pub steps: u64,
+    pub seed: u64,
+    pub number: usize,
+}
 
 pub struct Evaluation<'a> {
     pub design: &'a Design,
@@ -27,18 +38,37 @@ impl Evaluation<'_> {
     /// `None` if abandoned.
     pub fn tally(&self, parameters: &[f32]) -> Option<Tally> {
         let mut tally = Tally::new(&self.design.game);
-        let Ok(()) = self.play(parameters, |_, game| {
-            tally.add(&game);
+        let Ok(()) = self.play(parameters, 0, |number, game| {
+            tally.add(number, &game);
             Ok::<_, Infallible>(())
         });
         (tally.games == self.games).then_some(tally)
     }
 
-    /// Hands each game to `finished` with its number, in the order in which they end. A game's
-    /// apples depend only on the seed and its number.
+    /// As [`Self::play`], in the order of the games' numbers.
+    pub fn play_in_order<E>(
+        &self,
+        parameters: &[f32],
+        first: usize,
+        mut finished: impl FnMut(usize, Transcript) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut next, mut early) = (first, BTreeMap::new());
+        self.play(parameters, first, |number, game| {
+            early.insert(number, game);
+            while let Some(game) = early.remove(&next) {
+                finished(next, game)?;
+                next += 1;
+            }
+            Ok(())
+        })
+    }
+
+    /// Hands each game to `finished` with its number, counted from `first`, in the order in which
+    /// they end. A game's apples depend only on the seed and its number.
     pub fn play<E>(
         &self,
         parameters: &[f32],
+        first: usize,
         mut finished: impl FnMut(usize, Transcript) -> Result<(), E>,
     ) -> Result<(), E> {
         let (next_game, ended, stopped) =
@@ -56,7 +86,7 @@ impl Evaluation<'_> {
                         numbers
                             .by_ref()
                             .take(at_once - greedy.len())
-                            .for_each(|number| greedy.start(self.seed, number));
+                            .for_each(|number| greedy.start(self.seed, first + number));
                         if greedy.is_empty()
                             || stopped.load(Relaxed)
                             || !(self.goes_on)(ended.load(Relaxed), self.games)

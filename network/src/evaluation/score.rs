@@ -26,7 +26,10 @@ pub struct Tally {
     pub moves: u64,
     apples: usize,
     max_score: usize,
+    squared_apples: usize,
     squared_shortfalls: f64,
+    /// The number of the latest game that was added and was not won.
+    pub lost: Option<usize>,
 }
 
 impl Tally {
@@ -34,9 +37,11 @@ impl Tally {
         Self { full_score: rules.full_score(), ..Self::default() }
     }
 
-    pub fn add(&mut self, game: &Transcript) {
-        let (wins, moves) = (usize::from(game.end == End::Won), game.moves.len() as u64);
-        let one = Self { games: 1, wins, moves, apples: game.score, max_score: game.score, ..*self };
+    pub fn add(&mut self, number: usize, game: &Transcript) {
+        let (wins, moves, apples) = (usize::from(game.end == End::Won), game.moves.len() as u64, game.score);
+        self.lost = if wins == 0 { Some(number) } else { self.lost };
+        let one =
+            Self { games: 1, wins, moves, apples, max_score: apples, squared_apples: apples.pow(2), ..*self };
         self.merge(&Self { squared_shortfalls: one.shortfall().powi(2), ..one });
     }
 
@@ -46,6 +51,7 @@ impl Tally {
         self.moves += other.moves;
         self.apples += other.apples;
         self.max_score = self.max_score.max(other.max_score);
+        self.squared_apples += other.squared_apples;
         self.squared_shortfalls += other.squared_shortfalls;
     }
 
@@ -57,6 +63,14 @@ impl Tally {
             max_score: self.max_score,
             win_rate: mean(self.wins),
         }
+    }
+
+    /// Of the mean score, and of the win rate.
+    pub fn standard_errors(&self) -> [f64; 2] {
+        let games = self.games as f64;
+        [(self.apples, self.squared_apples), (self.wins, self.wins)].map(|(sum, squares)| {
+            ((squares as f64 - (sum as f64).powi(2) / games).max(0.0) / (games - 1.0).max(1.0) / games).sqrt()
+        })
     }
 
     /// The apples left uneaten in all. A loss counts as a whole board more, since near the top mean

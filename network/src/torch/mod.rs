@@ -152,21 +152,11 @@ impl TorchTrainable {
     }
 }
 
-impl Network for TorchTrainable {
-    fn values(&mut self, states: &[i16], values: &mut Vec<f32>) -> Result<()> {
-        self.network.values(states, values)
-    }
-
-    fn parameters(&self) -> Vec<f32> {
-        self.network.parameters()
-    }
-
-    fn set_parameters(&mut self, parameters: &[f32]) {
-        self.network.set_parameters(parameters);
-    }
-}
-
 impl Trainable for TorchTrainable {
+    fn network(&mut self) -> &mut dyn Network {
+        &mut self.network
+    }
+
     fn descend(&mut self, states: &[i16], slopes: Slopes, rate: f64, values: &mut Vec<f32>) -> Result<()> {
         guarded(|| {
             self.network.upload(states);

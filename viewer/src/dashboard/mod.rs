@@ -1,6 +1,6 @@
 //! The read-only web page, with Prometheus' `/metrics` and a health check beside it.
 
-mod demo;
+mod games;
 mod hosts;
 mod prometheus;
 
@@ -13,12 +13,13 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, routing::get};
-use demo::Demo;
+use games::Games;
 use hosts::Hosts;
 use serde_json::{Value, json};
 use snakepit_common::net::Address;
 use snakepit_common::net::gate::{Connection, Gate};
 use snakepit_common::settings::Settings;
+use snakepit_network::evaluation::Rematch;
 use snakepit_proto::metrics::Row;
 use snakepit_proto::{StatusReply, Weights};
 use tokio::net::TcpListener;
@@ -59,11 +60,13 @@ pub struct Feed {
     pub status: watch::Receiver<StatusReply>,
     pub rows: watch::Receiver<Vec<Row>>,
     pub weights: watch::Receiver<Weights>,
+    /// The latest evaluation game that was lost.
+    pub losses: watch::Receiver<Option<Rematch>>,
 }
 
 struct Dashboard {
     feed: Feed,
-    demo: Arc<Mutex<Demo>>,
+    games: Arc<Mutex<Games>>,
 }
 
 type Shared = State<Arc<Dashboard>>;
@@ -88,21 +91,23 @@ pub async fn serve(listener: TcpListener, names: Vec<String>, feed: Feed) -> Res
     let mut router = Router::new()
         .route("/api/status", get(status))
         .route("/api/curves", get(curves))
-        .route("/api/moves", get(moves))
+        .route("/api/moves", get(|dashboard| moves(dashboard, Games::live)))
+        .route("/api/lost", get(|dashboard| moves(dashboard, Games::lost)))
         .route("/metrics", get(metrics))
         .route("/healthz", get(async || "ok"));
     for (path, content_type, text) in ASSETS {
         let policy = (header::CONTENT_SECURITY_POLICY, "default-src 'self'; img-src data:");
         router = router.route(path, get(([(header::CONTENT_TYPE, content_type), policy], text)));
     }
-    let demo = Arc::new(Mutex::new(Demo::new(feed.settings.design(), feed.weights.clone())));
+    let games =
+        Arc::new(Mutex::new(Games::new(feed.settings.design(), feed.weights.clone(), feed.losses.clone())));
     let router = router.layer(axum::middleware::from_fn_with_state(
         Hosts::new(listener.local_addr()?, &names),
         hosts::check,
     ));
     Ok(axum::serve(
         Connections(Gate::new(listener, MAX_CONNECTIONS, IDLE_LIMIT)),
-        router.with_state(Arc::new(Dashboard { feed, demo })),
+        router.with_state(Arc::new(Dashboard { feed, games })),
     )
     .await?)
 }
@@ -131,9 +136,9 @@ async fn curves(State(dashboard): Shared) -> Json<Vec<Row>> {
     Json(shown)
 }
 
-async fn moves(State(dashboard): Shared) -> Response {
-    let mut demo = dashboard.demo.clone().lock_owned().await;
-    match tokio::task::spawn_blocking(move || demo.segment()).await {
+async fn moves(State(dashboard): Shared, of: fn(&mut Games) -> Value) -> Response {
+    let mut games = dashboard.games.clone().lock_owned().await;
+    match tokio::task::spawn_blocking(move || of(&mut games)).await {
         Ok(segment) => Json(segment).into_response(),
         _ => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }

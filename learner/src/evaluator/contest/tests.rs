@@ -9,7 +9,7 @@ fn tally(games: usize, losses: usize) -> Tally {
     for game in 0..games {
         let (score, end) = if game < losses { (50, End::Body) } else { (98, End::Won) };
         let (snake, apples, moves) = (Vec::new(), Vec::new(), "R".repeat(10));
-        tally.add(&Transcript { width: 10, height: 10, snake, apples, moves, score, end });
+        tally.add(game, &Transcript { width: 10, height: 10, snake, apples, moves, score, end });
     }
     tally
 }
@@ -50,10 +50,11 @@ fn sound_weights_beat_dulled_ones_whatever_their_order() {
         Candidate { parameters, steps: (noise * 10.0) as u64, record: None }
     });
     let design = &model.about.design;
-    let contest =
-        Contest { design, seed: 1, threads: 2, first_round: 8, allowance: 100_000, goes_on: &|_, _| true };
+    let contest = Contest { design, seed: 1, threads: 2, goes_on: &|_, _| true };
     for pair in [[&sound, &dulled], [&dulled, &sound]] {
-        let (winner, _) = contest.choose(pair.map(Candidate::clone).into()).unwrap();
+        let (winner, _) = contest
+            .choose(pair.map(Candidate::clone).into(), Limits { first_round: 8, allowance: 100_000 })
+            .unwrap();
         let record = winner.record.unwrap();
         assert!(winner.steps == 0 && record.games > 100, "{record:?}");
         assert!(contest.matches(&dulled, &record).is_none());

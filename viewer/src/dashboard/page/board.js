@@ -1,24 +1,20 @@
-// Draws the agent's game and its action values.
+// Draws a game and its action values on a card.
 
-import { byId, element } from "./text.js";
+import { element } from "./text.js";
 
 const PIXELS = 960;
 
-let lastSegment;
-
-export async function playSegment(segment, sleep) {
-  if (segment.id === lastSegment) return sleep(200);
-  lastSegment = segment.id;
+export async function playSegment(card, segment, sleep) {
   for (const move of segment.moves) {
-    drawBoard(segment, move);
-    showValues(segment.actions, move);
-    byId("score").textContent = `score ${move.score}${move.end ? `: ${move.end}` : ""}`;
+    drawBoard(card.querySelector("canvas"), segment, move);
+    showValues(card.querySelector(".values"), segment.actions, move);
+    const score = `score ${move.score}${move.end ? `: ${move.end}` : ""}`;
+    card.querySelector("output").textContent = segment.when ? `${segment.when}, ${score}` : score;
     await sleep(move.end ? 1000 : segment.move_ms);
   }
 }
 
-function drawBoard({ width, height, colours }, { snake, apple }) {
-  const canvas = byId("board");
+function drawBoard(canvas, { width, height, colours }, { snake, apple }) {
   const size = Math.floor(PIXELS / Math.max(width, height));
   [canvas.width, canvas.height] = [size * width, size * height];
   const pen = canvas.getContext("2d");
@@ -45,7 +41,7 @@ function drawBoard({ width, height, colours }, { snake, apple }) {
   square(snake[0], 0.76, 0.38, colours.head);
 }
 
-function showValues(names, { values, action }) {
+function showValues(list, names, { values, action }) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const row = (name, i) => {
     const bar = element("div", "bar");
@@ -53,5 +49,5 @@ function showValues(names, { values, action }) {
     const label = (text) => element("span", "", text);
     return element("div", i === action ? "chosen" : "", label(name), bar, label(values[i].toFixed(2)));
   };
-  byId("values").replaceChildren(...names.map(row));
+  list.replaceChildren(...names.map(row));
 }

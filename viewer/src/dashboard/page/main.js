@@ -69,6 +69,15 @@ function showSettings(settings) {
   byId("settings").replaceChildren(...Object.entries(settings).map(section));
 }
 
+let shownSegment;
+
+function showLiveGame(segment) {
+  if (!segment) return sleep(1000);
+  if (shownSegment === (shownSegment = segment.id)) return sleep(200);
+  return playSegment(byId("agent"), segment, sleep);
+}
+
 poll("api/status", showStatus, 1000);
 poll("api/curves", (rows) => rows && drawCharts(rows), 3000);
-poll("api/moves", (segment) => (segment ? playSegment(segment, sleep) : sleep(1000)), 30);
+poll("api/moves", showLiveGame, 30);
+poll("api/lost", (segment) => segment && playSegment(byId("lost"), segment, sleep), 1000);

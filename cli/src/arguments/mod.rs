@@ -1,16 +1,17 @@
-//! The command line.
+//! The commands.
+
+mod options;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Context;
-use clap::builder::PossibleValuesParser;
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use snakepit_common::net::{Address, Contact};
-use snakepit_common::settings::{DeviceChoice, Layers, PRESETS, parse_steps, parse_time};
-use snakepit_game::Grid;
+use clap::{Parser, Subcommand, ValueEnum, value_parser};
+pub use options::*;
+use snakepit_common::net::Address;
+use snakepit_common::settings::{DeviceChoice, parse_time};
+use snakepit_game::{Baseline, Grid};
 use snakepit_network::evaluation::FRESH_SEED;
-use snakepit_network::model::Model;
+use snakepit_viewer::compare::{Axis, Measure};
 
 /// Distributed actor-learner training for Snake.
 #[derive(Parser)]
@@ -38,13 +39,16 @@ pub enum LogForm {
     Json,
 }
 
+const BASELINES: [(&str, Baseline); 3] =
+    [("random", Baseline::Random), ("greedy", Baseline::Greedy), ("cycle", Baseline::Cycle)];
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Train with a learner and local actor processes
     #[command(after_help = "Example:\n  snakepit train --preset quick --time 2m --run-dir runs/first")]
     Train {
         #[command(flatten)]
-        run: RunOptions,
+        run: LearnerOptions,
         /// Actor processes [default: fitted to the cores]
         #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
         actors: Option<u16>,
@@ -54,6 +58,9 @@ pub enum Command {
         /// The DIR/learner of `snakepit credentials DIR`
         #[arg(long, value_name = "DIR", requires = "listen")]
         credentials: Option<PathBuf>,
+        /// This run is one of a sweep: it has so many cores, and stops when its standard input closes
+        #[arg(long, hide = true)]
+        sweep_cores: Option<usize>,
     },
     /// Run the learner alone, for actors started separately
     #[command(
@@ -61,7 +68,7 @@ pub enum Command {
     )]
     Learner {
         #[command(flatten)]
-        run: RunOptions,
+        run: LearnerOptions,
         /// Any address but loopback needs --credentials
         #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:50051")]
         listen: Address,
@@ -98,9 +105,54 @@ pub enum Command {
         #[arg(long, hide = true)]
         inherited: bool,
     },
+    /// Train a run for each combination of settings and each seed, and compare them
+    #[command(
+        after_help = "Example:\n  snakepit sweep --run-dir runs/n-step --steps 5M --seeds 3 --vary update.n_step=1,16"
+    )]
+    Sweep {
+        #[command(flatten)]
+        run: RunOptions,
+        /// Gets a folder for each run; those that are already there carry on
+        #[arg(long, value_name = "DIR")]
+        run_dir: PathBuf,
+        /// Runs for each combination, with seeds that count up from --seed
+        #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u16).range(1..=1000))]
+        seeds: u16,
+        /// A setting, and the values to try
+        #[arg(long, value_name = "KEY=A,B")]
+        vary: Vec<String>,
+        /// Runs at a time [default: one for each core, or for every two with a budget in time]
+        #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
+        jobs: Option<u16>,
+    },
+    /// Compare runs, grouped by the settings in which they differ
+    #[command(after_help = "Example:\n  snakepit compare runs/n-step --out curves.svg")]
+    Compare {
+        /// Run folders, or folders that hold them. The others are judged against the first group
+        #[arg(value_name = "DIR", required = true)]
+        folders: Vec<PathBuf>,
+        /// What to judge and draw
+        #[arg(long, default_value = "score", value_parser = one_of(&[("score", Measure::Score), ("wins", Measure::Wins)]))]
+        measure: Measure,
+        /// Print the table as JSON
+        #[arg(long)]
+        json: bool,
+        /// Also draw the learning curves
+        #[arg(long, value_name = "FILE.svg")]
+        out: Option<PathBuf>,
+        /// What the curves run along
+        #[arg(long, default_value = "steps", requires = "out", value_parser = one_of(&[("steps", Axis::Steps), ("time", Axis::Time)]))]
+        by: Axis,
+    },
     /// Play greedy games and report the scores
     #[command(after_help = "Example:\n  snakepit eval runs/quick --games 10000 --json")]
     Eval {
+        /// A model file, a checkpoint, or a run folder for its best model
+        #[arg(required_unless_present = "baseline")]
+        model: Option<PathBuf>,
+        /// A scripted player in place of a model, under the standard rules
+        #[arg(long, value_name = "NAME", conflicts_with = "model", value_parser = one_of(&BASELINES))]
+        baseline: Option<Baseline>,
         #[command(flatten)]
         games: GameOptions,
         /// Games to play
@@ -114,10 +166,10 @@ pub enum Command {
         transcripts: Option<PathBuf>,
     },
     /// Watch a model play in the terminal
-    #[command(after_help = "Example:\n  snakepit watch runs/quick --speed 30")]
+    #[command(after_help = "Example:\n  snakepit watch runs/quick --lost --last 40 --speed 5")]
     Watch {
         #[command(flatten)]
-        games: GameOptions,
+        game: ShowOptions,
         /// Moves a second
         #[arg(long, default_value_t = 15, value_parser = value_parser!(u32).range(1..=1000))]
         speed: u32,
@@ -126,7 +178,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  snakepit record runs/quick --out game.gif --view")]
     Record {
         #[command(flatten)]
-        games: GameOptions,
+        game: ShowOptions,
         /// The file to write
         #[arg(long, value_name = "FILE.gif")]
         out: PathBuf,
@@ -137,13 +189,26 @@ pub enum Command {
         #[arg(long)]
         view: bool,
     },
-    /// Write the policy as TorchScript, for Python
-    #[command(after_help = "Example:\n  snakepit export runs/quick --out policy.pt")]
+    /// Play the standard game yourself, in the terminal
+    #[command(after_help = "Example:\n  snakepit play --board 8x8")]
+    Play {
+        /// From 4x4 to 32x32
+        #[arg(long, value_name = "WxH", default_value = "10x10")]
+        board: Grid,
+        /// Seeds the apples, as for `eval`
+        #[arg(long, value_name = "N", default_value_t = FRESH_SEED)]
+        seed: u64,
+        /// Moves a second; at 0 each move waits for a key
+        #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(0..=100))]
+        speed: u32,
+    },
+    /// Write the policy as ONNX, or as TorchScript
+    #[command(after_help = "Example:\n  snakepit export runs/quick --out policy.onnx")]
     Export {
         /// A model file, a checkpoint, or a run folder
         model: PathBuf,
         /// The file to write
-        #[arg(long, value_name = "FILE.pt")]
+        #[arg(long, value_name = "FILE.onnx|FILE.pt")]
         out: PathBuf,
     },
     /// Report on a running learner and its actors
@@ -177,131 +242,4 @@ pub enum Command {
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(snakepit completions bash)")]
     Completions { shell: clap_complete::Shell },
-}
-
-#[derive(Args, Default)]
-pub struct SettingOptions {
-    /// The recipe that a new run starts from [default: quick]
-    #[arg(long, value_name = "NAME", env = "SNAKEPIT_PRESET",
-          value_parser = PossibleValuesParser::new(PRESETS.map(|preset| preset.0)))]
-    preset: Option<String>,
-    /// A TOML file of settings, over the preset
-    #[arg(long, value_name = "FILE", env = "SNAKEPIT_CONFIG")]
-    config: Option<PathBuf>,
-    /// One setting, over the file and any SNAKEPIT_SECTION_KEY variable
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
-}
-
-#[derive(Args)]
-pub struct RunOptions {
-    #[command(flatten)]
-    pub settings: SettingOptions,
-    /// The run's folder; a run that is already there carries on [default: runs/PRESET]
-    #[arg(long, value_name = "DIR")]
-    run_dir: Option<PathBuf>,
-    /// Seeds the first weights, the sampling and the games
-    #[arg(long, value_name = "N", value_parser = value_parser!(i64).range(0..))]
-    seed: Option<i64>,
-    /// The budget in moves, such as 20_000_000, 2e7 or 20M. The learning rate's fall stretches to
-    /// fit it; epsilon's does not
-    #[arg(long, value_name = "N", conflicts_with = "time", value_parser = parse_steps)]
-    steps: Option<u64>,
-    /// The budget in training time, such as 30s or 10m
-    #[arg(long, value_parser = parse_time)]
-    time: Option<Duration>,
-    /// The learner's device
-    #[arg(long, value_name = "auto|cpu|cuda[:N]")]
-    device: Option<DeviceChoice>,
-    /// Where to serve the dashboard [default: the first free port from 127.0.0.1:8420]
-    #[arg(long, value_name = "HOST:PORT|off", value_parser = dashboard)]
-    pub dashboard: Option<Dashboard>,
-    /// Has the dashboard answer only to this name, localhost and IP addresses
-    #[arg(long, value_name = "NAME")]
-    pub dashboard_host: Vec<String>,
-    /// The exit status for a run that is stopped and saved, but not finished
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub stopped_status: u8,
-}
-
-#[derive(Clone)]
-pub enum Dashboard {
-    Off,
-    At(Address),
-}
-
-fn dashboard(text: &str) -> Result<Dashboard, &'static str> {
-    if text == "off" { Ok(Dashboard::Off) } else { text.parse().map(Dashboard::At) }
-}
-
-#[derive(Args)]
-pub struct ContactOptions {
-    /// The learner's address; any but loopback needs --credentials
-    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:50051")]
-    learner: Address,
-    /// The DIR/actor of `snakepit credentials DIR`
-    #[arg(long, value_name = "DIR")]
-    credentials: Option<PathBuf>,
-}
-
-impl From<ContactOptions> for Contact {
-    fn from(options: ContactOptions) -> Self {
-        Self { address: options.learner, credentials: options.credentials }
-    }
-}
-
-#[derive(Args)]
-pub struct GameOptions {
-    /// A model file, a checkpoint, or a run folder for its best model
-    pub model: PathBuf,
-    /// Seeds the apples
-    #[arg(long, value_name = "N", default_value_t = FRESH_SEED)]
-    pub seed: u64,
-    /// Plays another board than the model's own, from 4x4 to 32x32
-    #[arg(long, value_name = "WxH")]
-    board: Option<Grid>,
-}
-
-impl GameOptions {
-    pub fn load(&self) -> anyhow::Result<Model> {
-        let mut model = Model::load(&self.model)?;
-        if let Some(grid) = self.board {
-            model.about.design =
-                model.about.design.on(grid).with_context(|| format!("cannot play on {grid}"))?;
-        }
-        Ok(model)
-    }
-}
-
-impl SettingOptions {
-    pub fn layers(&self) -> Layers {
-        let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-        Layers {
-            preset: self.preset.clone(),
-            file: self.config.clone(),
-            variables: std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect(),
-            flags: self.set.clone(),
-        }
-    }
-}
-
-impl RunOptions {
-    pub fn layers(&self, actors: Option<u16>) -> Layers {
-        let named = [
-            self.seed.map(|seed| format!("run.seed={seed}")),
-            self.steps.map(|steps| format!("run.budget={steps}")),
-            self.time.map(|time| format!("run.budget={}", humantime::format_duration(time))),
-            self.device.map(|device| format!("run.device={}", String::from(device))),
-            actors.map(|count| format!("actors.count={count}")),
-        ];
-        let mut layers = self.settings.layers();
-        layers.flags.extend(named.into_iter().flatten());
-        layers
-    }
-
-    pub fn folder(&self) -> PathBuf {
-        self.run_dir
-            .clone()
-            .unwrap_or_else(|| ["runs", self.settings.layers().preset_name()].iter().collect())
-    }
 }
