@@ -1,4 +1,4 @@
-"""`classic-ddqn` as one would write it by hand: one process, one game, PyGame and Pillow."""
+"""`classic-ddqn` as one would write it by hand: one process, and one game."""
 
 import copy
 import itertools
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from games import Array, Games, Observer
+from games import Array, compact, make_games
 from shared import Convolutional, Job, Stopwatch
 
 
@@ -20,18 +20,17 @@ def main() -> None:
     target = copy.deepcopy(online)
     adam = torch.optim.Adam(online.parameters(), update["learning_rate"], fused=True)
     replay: deque[tuple[Array, ...]] = deque(maxlen=replay_settings["capacity"])
-    games = Games(job.settings, 1)
-    observer, stopwatch = Observer(games, job.settings), Stopwatch(job)
+    games, stopwatch = make_games(job.settings, 1), Stopwatch(job)
 
-    state = observer.observe()
+    state = compact(games.reset(seed=job.seed)[0])
     for step in itertools.takewhile(stopwatch.keep_going, itertools.count(1)):
         if random.random() < max(0.1, 0.99999975**step):
             action = np.array([random.randrange(4)])
         else:
             with torch.no_grad():
                 action = online(torch.from_numpy(state)).argmax(1).numpy()
-        reward, ended, _ = games.step(action)
-        next_state = observer.observe()
+        seen, reward, ended, *_ = games.step(action)
+        next_state = compact(seen)
         replay.append((state, action, reward, ended, next_state))
         state = next_state
 

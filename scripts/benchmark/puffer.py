@@ -3,14 +3,12 @@
 import tempfile
 from typing import Any
 
-import gymnasium
-import numpy as np
 import pufferlib
 import torch
 from pufferlib import pufferl
 from torch import nn
 
-from games import Array, Games
+from games import Array, make_games
 from shared import Dense, Job, Stopwatch
 
 TUNED: dict[str, Any] = {
@@ -49,20 +47,20 @@ FIXED: dict[str, Any] = {
 
 
 class Env(pufferlib.PufferEnv):
-    def __init__(self, games: Games) -> None:
-        self.games, self.num_agents = games, len(games.rows)
-        self.single_observation_space = gymnasium.spaces.Box(-1, 255, games.local().shape[1:], np.float32)
-        self.single_action_space = gymnasium.spaces.Discrete(3)
+    def __init__(self, job: Job, count: int) -> None:
+        self.games, self.num_agents, self.job = make_games(job.settings, count), count, job
+        self.single_observation_space = self.games.single_observation_space
+        self.single_action_space = self.games.single_action_space
         super().__init__()
 
     def reset(self, seed: int | None = None) -> tuple[Array, list[Any]]:
-        self.observations = self.games.local()
+        self.observations, _ = self.games.reset(seed=self.job.seed)
         return self.observations, []
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, list[Any]]:
-        rewards, self.terminals, _ = self.games.step(actions)
+        self.observations, rewards, self.terminals, self.truncations, _ = self.games.step(actions)
         # The trainer clips rewards to 1.
-        self.rewards, self.observations = rewards / -self.games.rewards["death"], self.games.local()
+        self.rewards = rewards / -self.job.settings["rewards"]["death"]
         return self.observations, self.rewards, self.terminals, self.truncations, []
 
 
@@ -84,7 +82,7 @@ def main() -> None:
     pufferl.PuffeRL.print_dashboard = lambda *_, **__: None
     with tempfile.TemporaryDirectory() as folder:
         policy, config = Policy(job), FIXED | tuned | {"seed": job.seed, "data_dir": folder}
-        trainer = pufferl.PuffeRL(config, Env(Games(job.settings, tuned["games"], job.seed)), policy)
+        trainer = pufferl.PuffeRL(config, Env(job, tuned["games"]), policy)
         stopwatch = Stopwatch(job, policy, lambda policy, seen: policy(seen)[0])
         while stopwatch.keep_going(trainer.global_step):
             trainer.optimizer.param_groups[0]["lr"] = tuned["learning_rate"] * stopwatch.rate_share()

@@ -1,54 +1,19 @@
 """RLlib's DQN with one env runner, on a vectorised game and layers of snakepit's size."""
 
 import os
-from typing import Any
 
 # Keeps Ray on loopback, and its usage reports off.
 os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 
-import gymnasium as gym
-import numpy as np
 import ray
-import torch
 from ray.rllib.algorithms.dqn import DQNConfig
 from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 
-from games import INPUTS, Array, Games, Settings
-from shared import Job, Stopwatch, picked_rows
+from games import make_games
+from shared import Job, Stopwatch
 
 GAMES = 128
 TUNED = {"death": -4}
-
-
-def flat(seen: torch.Tensor) -> torch.Tensor:
-    """RLlib's own layers have no lookups, so those become inputs, which comes to the same."""
-    return torch.cat([seen[:, :INPUTS], picked_rows(seen)], 1)
-
-
-class Env(gym.vector.VectorEnv[Any, Any, Any]):
-    def __init__(self, num_envs: int, settings: Settings) -> None:
-        self.games, self.num_envs = Games(settings, num_envs), num_envs
-        self.metadata = {"autoreset_mode": gym.vector.AutoresetMode.NEXT_STEP}
-        self.single_observation_space = gym.spaces.Box(-1, 2, self.observe().shape[1:])
-        self.single_action_space = gym.spaces.Discrete(3)
-        self.observation_space = gym.vector.utils.batch_space(self.single_observation_space, num_envs)
-        self.action_space = gym.vector.utils.batch_space(self.single_action_space, num_envs)
-        self.ended = np.zeros(num_envs, bool)
-
-    def observe(self) -> Array:
-        return flat(torch.from_numpy(self.games.local())).numpy()
-
-    def reset(self, **_: Any) -> tuple[Array, dict[str, Any]]:
-        self.games.reset(self.games.rows)
-        self.ended[:] = False
-        return self.observe(), {}
-
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        # Gymnasium spends the step after an end on the reset.
-        rewards, ended, _ = self.games.step(np.asarray(actions))
-        self.games.reset(np.flatnonzero(self.ended))
-        rewards, self.ended = rewards * ~self.ended, ended & ~self.ended
-        return self.observe(), rewards, self.ended, np.zeros_like(ended), {}
 
 
 def main() -> None:
@@ -57,7 +22,7 @@ def main() -> None:
     job.tune(TUNED)
     update, network, replay = settings["update"], settings["network"], settings["replay"]
     ray.init(include_dashboard=False, log_to_driver=False, num_cpus=2)
-    ray.tune.register_env("snake", lambda context: Env(GAMES, settings))
+    ray.tune.register_env("snake", lambda context: make_games(settings, GAMES, autoreset_mode="NextStep"))
     layers = [network["width"]] * (network["depth"] - 1)
     algorithm = (
         DQNConfig()
@@ -98,7 +63,7 @@ def main() -> None:
     stopwatch = Stopwatch(
         job,
         algorithm.get_module(),
-        lambda module, seen: module.compute_q_values({"obs": flat(seen)})["qf_preds"],
+        lambda module, seen: module.compute_q_values({"obs": seen})["qf_preds"],
     )
     while stopwatch.keep_going(int(algorithm.train()["num_env_steps_sampled_lifetime"])):
         pass

@@ -11,7 +11,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
-from games import Array, Games, Observer
+from games import Array, compact, make_games
 from shared import Convolutional, Dense, Job, Stopwatch
 
 FOR_EVER = 10**12
@@ -32,21 +32,19 @@ TUNED: dict[str, dict[str, Any]] = {
 
 class Env(VecEnv):
     def __init__(self, job: Job, count: int) -> None:
-        self.games = Games(job.settings, count, job.seed)
-        self.observer = Observer(self.games, job.settings)
-        example = self.observer.observe()[0]
-        actions = spaces.Discrete(4 if self.observer.is_picture else 3)
-        super().__init__(count, spaces.Box(0, 255, example.shape, example.dtype), actions)
+        self.games, self.first_seed = make_games(job.settings, count), job.seed
+        example = self.reset()[0]
+        super().__init__(count, spaces.Box(0, 255, example.shape, example.dtype), self.games.single_action_space)
 
     def reset(self) -> Array:
-        return self.observer.observe()
+        return compact(self.games.reset(seed=self.first_seed)[0])
 
     def step_async(self, actions: Array) -> None:
         self.actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        rewards, ended, _ = self.games.step(self.actions)
-        return self.observer.observe(), rewards, ended, [{}] * self.num_envs
+        seen, rewards, ended, *_ = self.games.step(self.actions)
+        return compact(seen), rewards, ended, [{}] * self.num_envs
 
     def get_attr(self, *_: Any, **__: Any) -> list[Any]:
         return [None] * self.num_envs

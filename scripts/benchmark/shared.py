@@ -11,8 +11,11 @@ from typing import Any
 import torch
 from torch import nn
 
-from games import CHOICES, INPUTS, Array, Settings, greedy_scores
+from games import Array, Settings, greedy_scores
 from method import FINAL_GAMES, SNAPSHOT_SECONDS, time_to_goal
+
+# The local view's inputs, and then the rows that its lookups can pick.
+INPUTS, LOOKUP_ROWS = 192, 136
 
 
 @dataclass
@@ -50,21 +53,17 @@ class Dense(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         width, depth = settings["network"]["width"], settings["network"]["depth"]
-        self.lookups = nn.Linear(sum(CHOICES), width, bias=False)
-        nn.init.uniform_(self.lookups.weight, -(3**-0.5), 3**-0.5)
-        self.layers = nn.ModuleList(nn.Linear(size, width) for size in [INPUTS] + [width] * (depth - 1))
+        sizes = [INPUTS + LOOKUP_ROWS] + [width] * (depth - 1)
+        layers = [nn.Linear(size, width) for size in sizes]
+        nn.init.uniform_(layers[0].weight[:, INPUTS:], -(3**-0.5), 3**-0.5)
+        self.layers = nn.ModuleList(layers)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(depth))
 
     def forward(self, seen: torch.Tensor) -> torch.Tensor:
-        x = self.norms[0](self.layers[0](seen[:, :INPUTS]) + self.lookups(picked_rows(seen))).relu_()
+        x = self.norms[0](self.layers[0](seen)).relu_()
         for layer, norm in zip(self.layers[1:], self.norms[1:], strict=True):
             x = x + norm(layer(x)).relu_()
         return x
-
-
-def picked_rows(seen: torch.Tensor) -> torch.Tensor:
-    """A product with this is faster than an EmbeddingBag, whose gradient is slow on a CPU."""
-    return torch.zeros(len(seen), sum(CHOICES)).scatter_(1, seen[:, INPUTS:].long(), 1)
 
 
 class Convolutional(nn.Module):

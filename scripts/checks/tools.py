@@ -116,6 +116,11 @@ def grpcurl(pit: Pit) -> str:
     return "health and reflection answer over mutual TLS"
 
 
+def follows_its_input(policy: torch.jit.ScriptModule, state: tuple[int, int]) -> bool:
+    """PyTorch's "meta" device stands in for a GPU: it too refuses tensors that stay on the CPU."""
+    return policy.to("meta")(torch.zeros(2, *state, dtype=torch.int16, device="meta")).is_meta
+
+
 def export(pit: Pit) -> str:
     file, transcripts = pit.folder / "policy.pt", pit.folder / "games.jsonl"
     model = ROOT / "models/quick.safetensors"
@@ -127,6 +132,9 @@ def export(pit: Pit) -> str:
         assert play(policy, next_apple=lambda _: next(apples)) == (game["score"], game["moves"])  # noqa: B023
         moves += len(game["moves"])
     assert policy(torch.zeros(7, 1, 105, dtype=torch.int16)).shape == (7, 3)
+    assert follows_its_input(policy, (1, 105))
+    run("export", ROOT / "fixtures/format-1", f"--out={file}")
+    assert follows_its_input(torch.jit.load(file), (1, 20))
 
     for preset, frame in [("classic-ddqn", 104), ("classic-dqn", 112)]:
         folder = pit.folder / preset
@@ -139,6 +147,7 @@ def export(pit: Pit) -> str:
         )
         run("export", folder, f"--out={file}")
         assert torch.jit.load(file)(torch.zeros(3, 4, frame, dtype=torch.int16)).shape == (3, 4)
+        assert follows_its_input(torch.jit.load(file), (4, frame))
     return f"examples/play.py makes the same {moves} moves as eval"
 
 

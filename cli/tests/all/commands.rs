@@ -13,8 +13,7 @@ fn eval_reports_what_its_transcripts_hold() {
     let moves = games[0]["moves"].as_str().unwrap().len();
     let printed = scratch.run(&format!("record {FIXTURE} --seed 9 --view --out game.gif"));
     assert!(printed.contains(&format!("score {} in {moves} moves", games[0]["score"])), "{printed}");
-    let mut gif = gif::Decoder::new(std::fs::File::open(scratch.path("game.gif")).unwrap()).unwrap();
-    assert_eq!(std::iter::from_fn(|| gif.read_next_frame().unwrap().map(drop)).count(), moves + 1);
+    assert_eq!(scratch.gif_frames("game.gif"), moves + 1);
 }
 
 #[test]
@@ -41,6 +40,14 @@ fn mistakes_are_refused_before_any_work() {
             if cfg!(feature = "torch") { "cannot write" } else { "this is the lite flavour" },
         ),
         (&format!("watch {FIXTURE}"), "needs a terminal"),
+        ("play", "needs a terminal"),
+        ("eval --baseline cycle --board 7x9", "no closed tour"),
+        ("train --deterministic", "give --steps"),
+        ("train --deterministic --steps 9 --until-score 5", "cannot stop at a goal"),
+        ("learner --deterministic --steps 9 --listen 127.0.0.1:0", "start it with `train`"),
+        ("train --until-score 99", "above this board's best"),
+        ("train --until-win-rate 95", "from 0 to 1"),
+        ("compare .", "there is no run in"),
     ];
     for (arguments, because) in cases {
         scratch.refuses(arguments, because);
@@ -55,7 +62,7 @@ fn every_commands_help_has_an_example_and_completes() {
     let listed =
         help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.starts_with("  help"));
     let commands: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
-    assert_eq!(commands.len(), 12);
+    assert_eq!(commands.len(), 15);
     for command in commands {
         assert!(scratch.run(&format!("{command} --help")).contains(&format!("snakepit {command} ")));
         assert!(scratch.run(&format!("{command} -h")).contains("Example:") && completions.contains(command));

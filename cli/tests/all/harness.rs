@@ -62,6 +62,11 @@ impl Scratch {
         Model::load(&self.path(name)).unwrap()
     }
 
+    pub fn gif_frames(&self, name: &str) -> usize {
+        let mut gif = gif::Decoder::new(std::fs::File::open(self.path(name)).unwrap()).unwrap();
+        std::iter::from_fn(|| gif.read_next_frame().unwrap().map(drop)).count()
+    }
+
     pub fn command(&self, arguments: &str) -> Command {
         self.prepare(Command::new(BINARY), arguments)
     }

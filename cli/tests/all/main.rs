@@ -3,6 +3,7 @@
 mod access;
 mod bad_actors;
 mod commands;
+mod experiments;
 mod faults;
 mod harness;
 mod lifetime;

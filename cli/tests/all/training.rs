@@ -3,7 +3,7 @@ use crate::harness::{Scratch, TINY, actor_count, number};
 #[test]
 fn train_learns_a_small_board_within_a_step_budget() {
     let scratch = Scratch::new();
-    let options = "--steps 300_000 --actors 2 --set network.width=128 --set update.target_sync_steps=3000 --set evaluation.final_games=200";
+    let options = "--deterministic --steps 300_000 --actors 2 --set network.width=128 --set update.target_sync_steps=3000 --set evaluation.final_games=200";
     let mut train = scratch.start(&format!("train {TINY} {options}"));
     let printed = train.succeed();
     assert!(train.log().contains(" on cpu, ") && printed.contains("run/best.safetensors"));

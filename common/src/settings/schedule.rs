@@ -1,6 +1,19 @@
 //! The schedules. Each is a function of the learner's counters, so a resumed run carries on.
 
-use super::{ExploreSettings, Fall, Rewards, UpdateSettings};
+use super::{ExploreSettings, Fall, Rewards, Settings, UpdateSettings};
+
+impl Settings {
+    /// How far the schedules have come, 0 to 1, with `progress` of the budget spent. At the full rate a
+    /// network forgets as fast as it learns, so a long run gains nothing by staying there.
+    pub fn schedule_at(&self, steps: u64, progress: f64) -> f64 {
+        let (cycle, rewarmed) = (self.run.cycle_steps, self.update.rewarm_point());
+        progress.max(match steps.checked_div(cycle) {
+            None => 0.0,
+            Some(0) => ramp(steps, cycle),
+            Some(_) => rewarmed + (1.0 - rewarmed) * ramp(steps % cycle, cycle),
+        })
+    }
+}
 
 impl ExploreSettings {
     /// The epsilon on which game number `game` of `games` settles.
@@ -43,10 +56,9 @@ impl UpdateSettings {
     }
 
     /// `progress` is the share of the budget that is spent.
-    pub fn rate_at(&self, steps: u64, progress: f64) -> f64 {
+    pub fn rate_at(&self, progress: f64) -> f64 {
         let fallen = ((progress - self.rate_falls_after) / (1.0 - self.rate_falls_after)).clamp(0.0, 1.0);
-        let aged = if self.full_rate_steps > 0 { ramp(self.full_rate_steps, steps).sqrt() } else { 1.0 };
-        self.learning_rate * aged * (1.0 - fallen * (1.0 - self.final_rate_share))
+        self.learning_rate * (1.0 - fallen * (1.0 - self.final_rate_share))
     }
 
     pub fn n_step_at(&self, steps: u64) -> usize {

@@ -18,6 +18,11 @@ pub struct RunSettings {
     /// When to stop: a number of steps such as 2e7 or "20M", or a time such as "10m". Time counts only
     /// while an actor is connected, and the learner is not suspended.
     pub budget: Budget,
+    /// Above 0, the schedules that go by shares of the budget take at most this many steps. A longer run
+    /// then repeats the end of the learning rate's fall, in cycles of this length, and each cycle's last
+    /// weights compete to be the model.
+    #[serde(default)]
+    pub cycle_steps: u64,
     /// Above 0, the run ends early once fresh games confirm this share of wins.
     #[schemars(range(min = 0, max = 1))]
     #[serde(default)]
@@ -193,12 +198,7 @@ pub struct UpdateSettings {
     #[schemars(range(min = 0, max = 0.99))]
     #[serde(default = "half")]
     pub rate_falls_after: f64,
-    /// Above 0, the rate also falls once this many steps are over, to a half at four times as many.
-    /// A long run at the full rate forgets as fast as it learns.
-    #[serde(default)]
-    pub full_rate_steps: u64,
-    /// The share of the rate that the fall in a line leaves at the end.
-    #[schemars(range(min = 0.000_1, max = 1))]
+    /// The share of that rate left at the end.
     pub final_rate_share: f64,
     /// Adam's epsilon.
     #[schemars(range(min = 0.000_000_000_001, max = 1))]

@@ -4,7 +4,7 @@ mod best;
 mod contest;
 mod selector;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -27,6 +27,7 @@ const STOP_GAMES: usize = 64;
 const STOP_MOVES: u64 = 2_000_000;
 /// The last choice also tries the weights from the end of each of these shares of the budget.
 const SNAPSHOTS: [f64; 2] = [0.85, 0.95];
+const MAX_CYCLES: usize = 16;
 
 /// The steps behind some weights, and their score.
 pub type Scored = (u64, Score);
@@ -35,6 +36,8 @@ pub struct Evaluator {
     selector: Selector,
     cancel: CancellationToken,
     snapshots: BTreeMap<usize, Candidate>,
+    /// The weights from the ends of the latest cycles.
+    cycles: VecDeque<Candidate>,
     /// The steps and updates of the weights that were last evaluated.
     evaluated: (u64, u64),
     running: Background<(Selector, Option<Scored>)>,
@@ -46,6 +49,7 @@ impl Evaluator {
             selector: Selector::new(*settings, best, played),
             cancel: CancellationToken::new(),
             snapshots: BTreeMap::new(),
+            cycles: VecDeque::new(),
             evaluated: (counters.steps, counters.updates),
             running: Background::default(),
         }
@@ -84,6 +88,13 @@ impl Evaluator {
             let scored = selector.evaluate(candidate, &|| !cancel.is_cancelled());
             (selector, scored)
         });
+    }
+
+    pub fn end_cycle(&mut self, parameters: Vec<f32>, steps: u64) {
+        if self.cycles.len() == MAX_CYCLES {
+            self.cycles.pop_front();
+        }
+        self.cycles.push_back(Candidate { parameters, steps, record: None });
     }
 
     pub fn has_ended(&self) -> bool {
@@ -134,7 +145,7 @@ impl Evaluator {
         stop: &CancellationToken,
     ) -> Result<Option<(Option<Score>, Scored)>> {
         let (last, goes_on) = (Candidate { parameters: last, steps, record: None }, &|| !stop.is_cancelled());
-        let Self { selector, snapshots, .. } = self;
+        let Self { selector, snapshots, cycles, .. } = self;
         if selector.has_reached_goal {
             return Ok(selector.result(goes_on).map(|result| (None, result)));
         }
@@ -143,7 +154,8 @@ impl Evaluator {
             selector.best.replace(last)?;
             return Ok(selector.result(goes_on).map(|result| (Some(result.1), result)));
         }
-        let candidates = std::mem::take(snapshots).into_values().chain([last]).collect();
+        let candidates =
+            cycles.drain(..).chain(std::mem::take(snapshots).into_values()).chain([last]).collect();
         let limits =
             Limits { first_round: selector.settings.evaluation.final_games, allowance: steps / STEPS_A_MOVE };
         let last = selector.choose(candidates, limits, goes_on)?;

@@ -23,7 +23,7 @@ fn settings(capacity: usize, stack: usize, n_step: usize) -> Settings {
     ];
     let mut settings = Settings::preset("quick", &changes).unwrap();
     (settings.replay.capacity, settings.view.stack, settings.update.n_step) = (capacity, stack, n_step);
-    settings.actors.games = 3;
+    (settings.actors.games, settings.update.n_step_ramp_steps) = (3, 0);
     settings
 }
 
@@ -177,6 +177,21 @@ proptest! {
             restored.insert(stream + 10, moves);
         }
     }
+}
+
+#[test]
+fn returns_lengthen_over_their_ramp() {
+    let (mut settings, mut twin) = (settings(1000, 1, 8), Twin::default());
+    settings.update.n_step_ramp_steps = 60;
+    let mut replay = Replay::new(&settings);
+    (0..100).for_each(|_| feed(&mut replay, &mut twin, 0, &[3]));
+    let rows = drawable_rows(&replay);
+    let length = |row: &Row| i32::from(row.next_stack.as_ref().unwrap()[0] - row.stack[0]);
+    assert_eq!([0, 30, 91].map(|row| length(&rows[row])), [3, 6, 8]);
+    assert!(
+        rows.iter()
+            .all(|row| row.discount == 0.5f32.powi(length(row)) && row.reward == 2.0 - 2.0 * row.discount)
+    );
 }
 
 #[test]

@@ -134,7 +134,7 @@ impl Reporter {
             loss: self.figures.map(|figures| figures.loss),
             mean_q: self.figures.map(|figures| figures.mean_q),
             epsilon: self.mean_epsilon(steps),
-            learning_rate: settings.update.rate_at(steps, schedule),
+            learning_rate: settings.update.rate_at(schedule),
             bottleneck: if waiting_share > STARVED { "actors" } else { "learner" }.into(),
             eval_mean_score: self.evaluation.map(|score| score.mean_score),
             eval_win_rate: self.evaluation.map(|score| score.win_rate),

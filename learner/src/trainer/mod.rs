@@ -143,7 +143,7 @@ impl Trainer {
     }
 
     fn update(&mut self) -> Result<()> {
-        let rate = self.settings.update.rate_at(self.counters.steps, self.schedule());
+        let rate = self.settings.update.rate_at(self.schedule());
         if let Err(error) = self.updater.update(&mut self.replay, rate) {
             let is_saved = error.is::<OutOfMemory>() && self.checkpoint_now().is_ok();
             return Err(if is_saved { error.context("the run is stopped and saved") } else { error });
@@ -217,7 +217,7 @@ impl Trainer {
     }
 
     fn schedule(&self) -> f64 {
-        self.progress().max(self.schedule_floor)
+        self.settings.schedule_at(self.counters.steps, self.progress().max(self.schedule_floor))
     }
 
     fn publish_weights(&mut self) -> Result<()> {

@@ -23,8 +23,12 @@ impl Trainer {
             self.take_deliveries()
         }
         self.limiter.inserted(before, self.counters.steps);
-        let syncs = |steps: u64| steps.checked_div(self.settings.update.target_sync_steps);
-        if syncs(self.counters.steps) != syncs(before) {
+        let steps = self.counters.steps;
+        let has_passed = |every: u64| steps.checked_div(every) != before.checked_div(every);
+        if has_passed(self.settings.run.cycle_steps) {
+            self.evaluator.end_cycle(self.updater.average()?, steps);
+        }
+        if has_passed(self.settings.update.target_sync_steps) {
             self.updater.sync_target();
         }
         Ok(())

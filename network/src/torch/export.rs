@@ -22,8 +22,14 @@ pub fn export(model: &Model) -> Result<Vec<u8>> {
     let frame = whole::frame_size(grid) + usize::from(cutter.is_some());
     let example = Tensor::zeros([1, design.view.stack as i64, frame as i64], (Kind::Int16, Device::Cpu));
     let mut forward = |inputs: &[Tensor]| {
-        let local = cutter.as_ref().map(|cutter| cutter.cut(&inputs[0]));
-        vec![layers.forward(&weights, local.as_ref().unwrap_or(&inputs[0]))]
+        // A trace holds its tensors as constants, which `.to()` does not move. So each follows the input.
+        let sample = inputs[0].narrow(2, 0, 0);
+        let place = |tensor: &Tensor| tensor.type_as(&sample.to_kind(tensor.kind()));
+        let (weights, local) = (
+            weights.iter().map(place).collect::<Vec<_>>(),
+            cutter.as_ref().map(|cutter| cutter.placed(&place).cut(&inputs[0])),
+        );
+        vec![layers.placed(&place).forward(&weights, local.as_ref().unwrap_or(&inputs[0]))]
     };
     let module = CModule::create_by_tracing("Snakepit", "forward", &[example], &mut forward)?;
     // libtorch reports a path that it cannot write with a stack trace, and ends the process on a
@@ -71,6 +77,12 @@ impl Cutter {
                 table((0..=area).map(local::free_choice)),
             ],
         }
+    }
+
+    fn placed(&self, place: &impl Fn(&Tensor) -> Tensor) -> Self {
+        let [shown, neighbours] = [&self.shown, &self.neighbours].map(place);
+        let (rooms, choices) = (self.rooms.each_ref().map(place), self.choices.each_ref().map(place));
+        Self { grid: self.grid, shown, neighbours, rooms, choices }
     }
 
     /// The breadth is left out, as only mirroring reads it.

@@ -18,6 +18,10 @@ impl Layers {
         Self { layout: Layout::new(design), view: View::new(design, device, kind), kind }
     }
 
+    pub fn placed(&self, place: &impl Fn(&Tensor) -> Tensor) -> Self {
+        Self { layout: self.layout.clone(), view: self.view.placed(place), kind: self.kind }
+    }
+
     /// One tensor for each of the layout's parameters, in its working precision.
     pub fn bind(&self, flat: &Tensor) -> Vec<Tensor> {
         let (hidden, head) = (flat.to_kind(self.kind), self.layout.head.weight);

@@ -58,6 +58,18 @@ impl View {
         Self { grid, stack: design.view.stack as i64, kind, tables }
     }
 
+    /// With each table passed through `place`.
+    pub fn placed(&self, place: &impl Fn(&Tensor) -> Tensor) -> Self {
+        let tables = match &self.tables {
+            Tables::Local { planes } => Tables::Local { planes: place(planes) },
+            Tables::Window { cells, planes } => Tables::Window { cells: place(cells), planes: place(planes) },
+            Tables::Picture { style, resize } => {
+                Tables::Picture { style: *style, resize: resize.each_ref().map(place) }
+            }
+        };
+        Self { tables, ..*self }
+    }
+
     /// `states` is `[batch, stack, frame]` of int16.
     pub fn inputs(&self, states: &Tensor) -> Tensor {
         match &self.tables {

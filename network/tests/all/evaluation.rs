@@ -10,7 +10,7 @@ fn play(model: &Model, seed: u64, threads: usize) -> BTreeMap<usize, Transcript>
     let (design, mut games) = (&model.about.design, BTreeMap::new());
     let evaluation = Evaluation { design, games: 60, seed, threads, goes_on: &|_, _| true };
     evaluation
-        .play(&model.parameters, |number, game| games.insert(number, game).map_or(Ok(()), Err))
+        .play(&model.parameters, 0, |number, game| games.insert(number, game).map_or(Ok(()), Err))
         .unwrap();
     games
 }

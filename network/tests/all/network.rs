@@ -35,7 +35,7 @@ fn classic_dqn_starts_from_a_truncated_normal() {
 /// After one step, Adam's first moment is a tenth of the gradient.
 fn gradient(settings: &Settings, states: &[i16], threads: usize) -> Vec<f32> {
     let mut network = CpuTrainable::new(&settings.design(), &settings.update, threads);
-    network.set_parameters(&parameters(&settings.design()));
+    network.network().set_parameters(&parameters(&settings.design()));
     descend(&mut network, states, 1e-3);
     network.adam_state().first_moment.into_iter().map(|moment| moment * 10.0).collect()
 }

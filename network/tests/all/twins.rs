@@ -20,26 +20,26 @@ fn assert_agrees_with_the_cpu(settings: &Settings, placement: Placement, toleran
     (update.adam_epsilon, update.average_updates) = (0.1, 4);
     let [mut ours, mut theirs] = [Backend::Cpu { threads: 2 }, Backend::Torch(placement)]
         .map(|it| it.trainable(&design, &update).unwrap());
-    ours.set_parameters(&parameters(&design));
+    ours.network().set_parameters(&parameters(&design));
     descend(&mut *ours, &states(&design, update.batch_size, 99), 1e-4);
     let mut state = ours.adam_state();
     state.steps = 60;
     for step in 0..8 {
-        let (before, batch) = (ours.parameters(), states(&design, update.batch_size, step));
-        let [expected, found] = [&mut ours, &mut theirs].map(|network| {
-            network.set_parameters(&before);
-            network.set_adam_state(&state);
+        let (before, batch) = (ours.network().parameters(), states(&design, update.batch_size, step));
+        let [expected, found] = [&mut ours, &mut theirs].map(|trainable| {
+            trainable.network().set_parameters(&before);
+            trainable.set_adam_state(&state);
             let mut few = Vec::new();
-            network.values(&batch[design.sizes().state..], &mut few).unwrap();
-            let values = descend(&mut **network, &batch, 1e-3);
+            trainable.network().values(&batch[design.sizes().state..], &mut few).unwrap();
+            let values = descend(&mut **trainable, &batch, 1e-3);
             let change = |after: Vec<f32>| after.iter().zip(&before).map(|(a, b)| a - b).collect();
-            let adam = network.adam_state();
+            let adam = trainable.adam_state();
             [
                 few,
                 values,
                 adam.first_moment,
                 adam.second_moment,
-                change(network.parameters()),
+                change(trainable.network().parameters()),
                 change(adam.average),
             ]
         });
