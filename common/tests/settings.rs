@@ -120,7 +120,7 @@ fn the_schedules_pass_through_their_published_points() {
     let ladder = preset("pixels", &["explore.epsilon_high=0.3", "explore.epsilon_low=0.003"]).explore;
     let rewards =
         preset("pixels", &["rewards.death=-12", "rewards.death_ramp_steps=100", "rewards.hurry=11"]).rewards;
-    let cycling = preset("pixels", &["run.cycle_steps=100"]);
+    let cycling = preset("pixels", &["run.cycle_steps=100", "run.cycles_skip=0.5"]);
     let points = [
         (rewards.at(0, 0.0).death, -2.0),
         (rewards.at(50, 0.0).death, -7.0),
@@ -138,9 +138,10 @@ fn the_schedules_pass_through_their_published_points() {
         (update.rate_at(1.0), 0.1),
         (cycling.schedule_at(50, 0.1), 0.5),
         (cycling.schedule_at(50, 0.6), 0.6),
-        (cycling.schedule_at(100, 0.2), 0.875),
-        (cycling.schedule_at(380, 0.7), 0.975),
-        (cycling.schedule_at(400, 0.99), 0.99),
+        (cycling.schedule_at(100, 0.2), 0.5),
+        (cycling.schedule_at(380, 0.7), 0.9),
+        (cycling.schedule_at(400, 0.8), 0.5),
+        (cycling.schedule_at(410, 410.0 / 430.0), 0.9),
     ];
     for (value, expected) in points {
         assert!((value - expected).abs() < 1e-9, "{value} is not {expected}");

@@ -93,9 +93,9 @@ def replay(pit: Pit) -> str:
         return results[capacity]
 
     results: dict[int, dict[str, float]] = {}
-    speed = compare(lambda: with_capacity(40_000), lambda: with_capacity(400_000))
-    memory = [results[capacity]["learner"] for capacity in (40_000, 400_000)]
-    return f"400,000 steps keep {speed}; the learner holds {memory[1]:.0f} MB, against {memory[0]:.0f} MB"
+    speed = compare(lambda: with_capacity(300_000), lambda: with_capacity(3_000_000))
+    memory = [results[capacity]["learner"] for capacity in (300_000, 3_000_000)]
+    return f"3,000,000 steps keep {speed}; the learner holds {memory[1]:.0f} MB, against {memory[0]:.0f} MB"
 
 
 def latency(pit: Pit) -> str:

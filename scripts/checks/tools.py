@@ -42,7 +42,7 @@ def dashboard(pit: Pit) -> str:
         expect(page.locator("#agent .values .chosen")).to_have_count(1)
         expect(page.locator("#lost output")).to_contain_text(re.compile("at step .*: (hit|starved)"))
         expect(page.locator("#charts .second").first).to_contain_text("greedy")
-        expect(page.locator("#settings")).to_contain_text("capacity40000")
+        expect(page.locator("#settings")).to_contain_text("capacity300000")
         first = page.locator("#agent .values").inner_text()
         expect(page.locator("#agent .values")).not_to_have_text(first, use_inner_text=True)
         for name, width in [("desktop", 1280), ("phone", 375)]:

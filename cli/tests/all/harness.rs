@@ -17,7 +17,7 @@ pub const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/form
 pub const TINY: &str = "--run-dir run --dashboard off --device cpu --set game.width=4 --set game.height=4 \
     --set network.width=32 --set replay.capacity=4000 --set replay.warmup_steps=1000 --set actors.games=64 \
     --set update.batch_size=64 --set update.steps_per_update=128 --set evaluation.final_games=20 \
-    --set rewards.death=-4 --set rewards.death_ramp_steps=0";
+    --set update.n_step=16 --set update.n_step_ramp_steps=0 --set rewards.death=-4 --set rewards.death_ramp_steps=0";
 
 /// Only a test that is going to fail waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);

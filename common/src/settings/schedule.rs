@@ -3,15 +3,23 @@
 use super::{ExploreSettings, Fall, Rewards, Settings, UpdateSettings};
 
 impl Settings {
-    /// How far the schedules have come, 0 to 1, with `progress` of the budget spent. At the full rate a
-    /// network forgets as fast as it learns, so a long run gains nothing by staying there.
+    /// In steps, on this run's board; 0 if it has no cycles.
+    pub fn cycle_length(&self) -> u64 {
+        self.boards.stretch(self.run.cycle_steps, self.game.grid())
+    }
+
+    /// How far the schedules have come, 0 to 1, with `progress` of the budget spent.
     pub fn schedule_at(&self, steps: u64, progress: f64) -> f64 {
-        let (cycle, rewarmed) = (self.run.cycle_steps, self.update.rewarm_point());
-        progress.max(match steps.checked_div(cycle) {
-            None => 0.0,
-            Some(0) => ramp(steps, cycle),
-            Some(_) => rewarmed + (1.0 - rewarmed) * ramp(steps % cycle, cycle),
-        })
+        let (cycle, skipped) = (self.cycle_length(), self.run.cycles_skip);
+        match steps.checked_div(cycle) {
+            None => progress,
+            Some(0) => progress.max(ramp(steps, cycle)),
+            Some(_) => {
+                // The last cycle must end with the budget, which at the pace so far is this many away.
+                let cycles_left = steps as f64 / cycle as f64 * (1.0 / progress - 1.0);
+                skipped + (1.0 - skipped) * ramp(steps % cycle, cycle).max(1.0 - cycles_left)
+            }
+        }
     }
 }
 

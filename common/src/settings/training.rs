@@ -18,11 +18,15 @@ pub struct RunSettings {
     /// When to stop: a number of steps such as 2e7 or "20M", or a time such as "10m". Time counts only
     /// while an actor is connected, and the learner is not suspended.
     pub budget: Budget,
-    /// Above 0, the schedules that go by shares of the budget take at most this many steps. A longer run
-    /// then repeats the end of the learning rate's fall, in cycles of this length, and each cycle's last
-    /// weights compete to be the model.
+    /// Above 0, a run that is longer than this many steps goes in cycles of that length. The first takes
+    /// the schedules that go by shares of the budget to their end, and each later one repeats them. The
+    /// weights from the end of each compete to be the model.
     #[serde(default)]
     pub cycle_steps: u64,
+    /// The share of the schedules that the later cycles skip.
+    #[schemars(range(min = 0, max = 1))]
+    #[serde(default)]
+    pub cycles_skip: f64,
     /// Above 0, the run ends early once fresh games confirm this share of wins.
     #[schemars(range(min = 0, max = 1))]
     #[serde(default)]
@@ -124,11 +128,11 @@ pub struct Rewards {
 }
 
 impl Rewards {
-    /// `pace` multiplies the step's reward.
+    /// `step_cost` multiplies the step's reward.
     #[inline]
-    pub fn of(&self, outcome: Outcome, pace: f64) -> f32 {
+    pub fn of(&self, outcome: Outcome, step_cost: f64) -> f32 {
         (match outcome {
-            Outcome::Moved => self.step * pace,
+            Outcome::Moved => self.step * step_cost,
             Outcome::Ate => self.apple,
             Outcome::Ended(End::Won) => self.apple + self.win,
             Outcome::Ended(_) => self.death,

@@ -4,7 +4,7 @@ mod best;
 mod contest;
 mod selector;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -36,8 +36,8 @@ pub struct Evaluator {
     selector: Selector,
     cancel: CancellationToken,
     snapshots: BTreeMap<usize, Candidate>,
-    /// The weights from the ends of the latest cycles.
-    cycles: VecDeque<Candidate>,
+    /// The weights from the ends of cycles, spread over the run.
+    cycles: Vec<Candidate>,
     /// The steps and updates of the weights that were last evaluated.
     evaluated: (u64, u64),
     running: Background<(Selector, Option<Scored>)>,
@@ -49,7 +49,7 @@ impl Evaluator {
             selector: Selector::new(*settings, best, played),
             cancel: CancellationToken::new(),
             snapshots: BTreeMap::new(),
-            cycles: VecDeque::new(),
+            cycles: Vec::new(),
             evaluated: (counters.steps, counters.updates),
             running: Background::default(),
         }
@@ -91,10 +91,13 @@ impl Evaluator {
     }
 
     pub fn end_cycle(&mut self, parameters: Vec<f32>, steps: u64) {
-        if self.cycles.len() == MAX_CYCLES {
-            self.cycles.pop_front();
+        let gap = |&i: &usize| self.cycles[i].steps - self.cycles[i - 1].steps;
+        if let Some(crowded) =
+            (1..self.cycles.len()).min_by_key(gap).filter(|_| self.cycles.len() == MAX_CYCLES)
+        {
+            self.cycles.remove(crowded);
         }
-        self.cycles.push_back(Candidate { parameters, steps, record: None });
+        self.cycles.push(Candidate { parameters, steps, record: None });
     }
 
     pub fn has_ended(&self) -> bool {

@@ -6,9 +6,10 @@ use snakepit_common::settings::{Settings, schema};
 use tracing::info;
 
 /// The saved weights, returns or priorities would mean something else under other values of these.
-const FIXED: [&str; 11] = [
+const FIXED: [&str; 12] = [
     "run.seed",
     "game.",
+    "boards.haste",
     "boards.scaling",
     "rewards.",
     "view.",

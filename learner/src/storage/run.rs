@@ -69,7 +69,9 @@ impl Run {
             resumed(state, &folder, layers).with_context(|| format!("cannot resume {}", path.display()));
         let (settings, hardware) = fit(settings?)?;
         let reached = state.counters.progress(state.settings.run.budget).min(settings.update.rewarm_point());
-        let is_rebudgeted = settings.run.budget != state.settings.run.budget;
+        // A run that is past its first cycle simply has more of them.
+        let is_cycling = (1..=state.counters.steps).contains(&settings.cycle_length());
+        let is_rebudgeted = settings.run.budget != state.settings.run.budget && !is_cycling;
         let schedule_floor = state.schedule_floor.max(if is_rebudgeted { reached } else { 0.0 });
         Ok(Self {
             settings,

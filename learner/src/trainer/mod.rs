@@ -217,7 +217,7 @@ impl Trainer {
     }
 
     fn schedule(&self) -> f64 {
-        self.settings.schedule_at(self.counters.steps, self.progress().max(self.schedule_floor))
+        self.settings.schedule_at(self.counters.steps, self.progress()).max(self.schedule_floor)
     }
 
     fn publish_weights(&mut self) -> Result<()> {

@@ -25,7 +25,8 @@ impl Trainer {
         self.limiter.inserted(before, self.counters.steps);
         let steps = self.counters.steps;
         let has_passed = |every: u64| steps.checked_div(every) != before.checked_div(every);
-        if has_passed(self.settings.run.cycle_steps) {
+        if has_passed(self.settings.cycle_length()) {
+            self.schedule_floor = 0.0;
             self.evaluator.end_cycle(self.updater.average()?, steps);
         }
         if has_passed(self.settings.update.target_sync_steps) {
