@@ -11,6 +11,7 @@ fn resolve(file: &[u8], variables: &[(&str, &str)], flags: &[&str]) -> Result<Se
     let path = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&path, file).unwrap();
     let layers = Layers {
+        init: None,
         preset: None,
         file: Some(path.path().into()),
         variables: variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect(),
@@ -146,6 +147,18 @@ fn the_schedules_pass_through_their_published_points() {
     for (value, expected) in points {
         assert!((value - expected).abs() < 1e-9, "{value} is not {expected}");
     }
+}
+
+#[test]
+fn a_large_board_changes_the_recipe_beneath_the_users_own_settings() {
+    let recipe = |changes: &[&str]| {
+        let settings = preset("quick", changes);
+        (settings.update.n_step, settings.boards.max_side)
+    };
+    assert_eq!(recipe(&["game.width=8", "game.height=12"]), (80, 0));
+    assert_eq!(recipe(&["game.width=12"]), (16, 14));
+    assert_eq!(recipe(&["game.width=12", "update.n_step=3"]), (3, 14));
+    assert_eq!(recipe(&["game.width=12", "view.kind=wrapped"]), (80, 0));
 }
 
 /// `UPDATE_DOCS=1 scripts/test settings_page` rewrites the page.

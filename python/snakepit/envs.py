@@ -53,10 +53,16 @@ class SnakeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
             raise ValueError('render_mode must be "ansi" or "rgb_array"')
         if autoreset_mode is AutoresetMode.DISABLED:
             raise ValueError("autoreset_mode must be NEXT_STEP or SAME_STEP")
-        settings: dict[str, object] = {"view.kind": view, "view.stack": stack, "explore.hunger_limit": hunger_limit}
+        settings: dict[str, object] = {
+            "view.kind": view,
+            "view.stack": stack,
+            "explore.hunger_limit": hunger_limit,
+        }
         settings |= {f"rewards.{name}": reward for name, reward in {**REWARDS, **(rewards or {})}.items()}
         settings |= {f"game.{name}": rule for name, rule in rules.items()}
-        self._games = games = Games(num_envs, [f"{key}={str(value).lower()}" for key, value in settings.items()])
+        self._games = games = Games(
+            num_envs, [f"{key}={str(value).lower()}" for key, value in settings.items()]
+        )
         self._shape = (num_envs, *games.shape)
         self._restarts_at_once = autoreset_mode is AutoresetMode.SAME_STEP
         games.seed(secrets.randbits(64))
@@ -78,7 +84,9 @@ class SnakeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
 
     def step(self, actions: ArrayLike) -> tuple[Floats, Floats, Flags, Flags, Info]:
         """Starving is one of the rules, so a game is never truncated."""
-        rewards, ended, scores = self._games.step(np.asarray(actions).astype(np.int64, casting="same_kind").ravel())
+        rewards, ended, scores = self._games.step(
+            np.asarray(actions).astype(np.int64, casting="same_kind").ravel()
+        )
         observations, info = self._observe(), self._info(scores)
         if self._restarts_at_once and ended.any():
             last = np.full(self.num_envs, None)

@@ -12,7 +12,12 @@ DESIGNS = {
     "local": ["view.stack=2"],
     "head-centred": ["view.kind=head-centred", "network.dueling=false", "game.width=5"],
     "wrapped": ["view.kind=wrapped", "view.stack=3", "network.layer_norm=false"],
-    "grey": ["view.kind=grey", "view.stack=4", "network.convolutions=nature", "game.actions=up-left-right-down"],
+    "grey": [
+        "view.kind=grey",
+        "view.stack=4",
+        "network.convolutions=nature",
+        "game.actions=up-left-right-down",
+    ],
     "centred-grey": ["view.kind=centred-grey", "view.stack=2", "game.height=7"],
     "binary": ["view.kind=binary", "view.stack=2", "network.convolutions=pooled", "game.width=12"],
 }
@@ -23,7 +28,9 @@ def snakepit(*arguments):
 
 
 def transcripts(model, games, seed=0):
-    printed = snakepit("eval", model, f"--games={games}", f"--seed={seed}", "--json", "--transcripts=/dev/stdout")
+    printed = snakepit(
+        "eval", model, f"--games={games}", f"--seed={seed}", "--json", "--transcripts=/dev/stdout"
+    )
     return [json.loads(line) for line in printed.splitlines()[:games]]
 
 

@@ -1,13 +1,13 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+import snakepit
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
-import snakepit
 from conftest import DESIGNS
 
 ID = "snakepit/Snake-v0"
@@ -25,7 +25,9 @@ def test_every_view_passes_gymnasiums_check_and_stays_in_its_space(view):
 
 
 def test_a_game_renders_and_pays_its_rewards():
-    env = gym.make(ID, width=4, height=4, render_mode="ansi", rewards={"death": -7, "step": -0.5, "apple": -0.5})
+    env = gym.make(
+        ID, width=4, height=4, render_mode="ansi", rewards={"death": -7, "step": -0.5, "apple": -0.5}
+    )
     env.reset(seed=1)
     assert env.render().splitlines()[2].replace("*", ".") == ". > @ ."
     assert [env.step(1)[1:4] for _ in range(2)] == [(-0.5, False, False), (-7, True, False)]
@@ -57,7 +59,12 @@ def test_the_vector_environment_does_what_gymnasiums_own_does(mode):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"width": 99}, "from 4 to 32"), ({"widht": 5}, "did you mean game.width"), ({"view": "x"}, "local"), ({"num_envs": 0}, "num_envs")],
+    [
+        ({"width": 99}, "from 4 to 32"),
+        ({"widht": 5}, "did you mean game.width"),
+        ({"view": "x"}, "local"),
+        ({"num_envs": 0}, "num_envs"),
+    ],
 )
 def test_a_bad_option_is_named(options, cause):
     with pytest.raises(ValueError, match=cause):
@@ -73,7 +80,16 @@ def test_a_bad_action_is_refused(actions):
 
 
 def test_stable_baselines_learns_to_eat():
-    agent = PPO("MlpPolicy", make_vec_env(ID, 16, seed=0), 3e-3, n_steps=64, batch_size=256, n_epochs=4, gamma=0.95, seed=0)
+    agent = PPO(
+        "MlpPolicy",
+        make_vec_env(ID, 16, seed=0),
+        3e-3,
+        n_steps=64,
+        batch_size=256,
+        n_epochs=4,
+        gamma=0.95,
+        seed=0,
+    )
     agent.learn(50_000)
     # Random play averages -0.8.
     assert evaluate_policy(agent, make_vec_env(ID, 10, seed=1), 50)[0] > 5

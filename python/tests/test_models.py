@@ -3,9 +3,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from snakepit import Model
 
 from conftest import QUICK, ROOT, snakepit, transcripts
-from snakepit import Model
 
 ID = "snakepit/Snake-v0"
 
@@ -21,7 +21,9 @@ def play(env, act):
 
 def plays_evals_games(path, env, act):
     env.reset(seed=9)
-    return [play(env, act) for _ in range(3)] == [(game["score"], len(game["moves"])) for game in transcripts(path, 4, 9)[1:]]
+    return [play(env, act) for _ in range(3)] == [
+        (game["score"], len(game["moves"])) for game in transcripts(path, 4, 9)[1:]
+    ]
 
 
 def exported(model, folder):

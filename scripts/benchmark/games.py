@@ -13,7 +13,9 @@ Settings = dict[str, dict[str, Any]]
 Policy = Callable[[Array], Array]
 
 
-def make_games(settings: Settings, count: int, is_training: bool = True, autoreset_mode: str = "SameStep") -> SnakeVectorEnv:
+def make_games(
+    settings: Settings, count: int, is_training: bool = True, autoreset_mode: str = "SameStep"
+) -> SnakeVectorEnv:
     return SnakeVectorEnv(
         count,
         view=settings["view"]["kind"],

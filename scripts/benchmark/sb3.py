@@ -34,7 +34,9 @@ class Env(VecEnv):
     def __init__(self, job: Job, count: int) -> None:
         self.games, self.first_seed = make_games(job.settings, count), job.seed
         example = self.reset()[0]
-        super().__init__(count, spaces.Box(0, 255, example.shape, example.dtype), self.games.single_action_space)
+        super().__init__(
+            count, spaces.Box(0, 255, example.shape, example.dtype), self.games.single_action_space
+        )
 
     def reset(self) -> Array:
         return compact(self.games.reset(seed=self.first_seed)[0])

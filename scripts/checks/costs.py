@@ -153,7 +153,7 @@ def dashboard(pit: Pit) -> str:
 
     before = busy()
     for second in range(15):
-        for path in ["status", "moves", "moves"] + ["curves"] * (second % 3 == 0):
+        for path in ["status", "moves", "moves"] + ["curves", "lost"] * (second % 3 == 0):
             urllib.request.urlopen(f"{url}/api/{path}").read()
         time.sleep(1)
     return f"an open page takes {(busy() - before) / 15:.1%} of one core"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness import ROOT, settings
 
-PRESETS = ["quick", "any-board", "perfect", "pixels", "classic-ddqn", "classic-dqn"]
+PRESETS = ["quick", "any-board", "swift", "perfect", "pixels", "classic-ddqn", "classic-dqn"]
 CAPABILITIES = {"cuda": (9, 0), "legacy": (3, 7)}
 DEVICES = {"cuda": "cuda:0, bf16, CUDA graphs", "legacy": "cuda:0, fp32, eager"}
 # Three forward passes, each up and down; the loss's slopes; and Adam's numbers.

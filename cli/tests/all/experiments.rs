@@ -147,13 +147,13 @@ fn baselines_play_the_games_that_a_model_would() {
 #[test]
 fn record_finds_evals_first_lost_game_from_any_game_on() {
     let scratch = Scratch::new();
-    scratch.run(&format!("eval {FIXTURE} --games 300 --transcripts games.jsonl"));
+    let model = format!("{FIXTURE}/../format-2 --board 5x4");
+    scratch.run(&format!("eval {model} --games 300 --transcripts games.jsonl"));
     let games = scratch.json_lines("games.jsonl");
     let won = games.iter().position(|game| game["end"] == "won").unwrap();
     let lost = (won..).find(|&number| games[number]["end"] != "won").unwrap();
     for (options, shown) in [("", won), ("--lost", lost)] {
-        let printed =
-            scratch.run(&format!("record {FIXTURE} --game {won} {options} --last 2 --out game.gif"));
+        let printed = scratch.run(&format!("record {model} --game {won} {options} --last 2 --out game.gif"));
         let (score, moves) = (&games[shown]["score"], games[shown]["moves"].as_str().unwrap().len());
         assert!(printed.contains(&format!("game {shown}, score {score} in {moves} moves")), "{printed}");
         assert_eq!(scratch.gif_frames("game.gif"), 3);

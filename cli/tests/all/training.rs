@@ -23,6 +23,7 @@ fn every_preset_trains_and_its_model_evaluates() {
     for (preset, batch) in [
         ("quick", 64),
         ("any-board", 64),
+        ("swift", 64),
         ("perfect", 64),
         ("pixels", 8),
         ("classic-ddqn", 8),

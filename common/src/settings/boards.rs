@@ -10,6 +10,10 @@ use super::Design;
 /// The area that the other settings are stated for.
 const STANDARD_AREA: f64 = 100.0;
 
+pub(super) fn is_large(grid: Grid) -> bool {
+    grid.area() as f64 > STANDARD_AREA
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct BoardSettings {
@@ -25,10 +29,6 @@ pub struct BoardSettings {
     /// retries and cycles also grow with the area.
     #[schemars(range(min = 0, max = 3))]
     pub scaling: f64,
-    /// On boards of twice the standard area or more, the step's reward is also multiplied by 1 plus this,
-    /// and on those between by a part of it. With steps too cheap, an agent there learns slowly.
-    #[schemars(range(min = 0, max = 100))]
-    pub haste: f64,
 }
 
 impl BoardSettings {
@@ -77,11 +77,6 @@ impl BoardSettings {
     /// How much one move matters on this board, against one on the standard board.
     pub fn pace(&self, grid: Grid) -> f64 {
         (STANDARD_AREA / grid.area() as f64).powf(self.scaling).min(1.0)
-    }
-
-    /// What the step's reward is multiplied by.
-    pub fn step_cost(&self, grid: Grid) -> f64 {
-        self.pace(grid) * (1.0 + self.haste * (grid.area() as f64 / STANDARD_AREA - 1.0).clamp(0.0, 1.0))
     }
 
     /// The moves on this board that stand for so many on the standard board.

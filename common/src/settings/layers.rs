@@ -7,6 +7,7 @@ use config::{Config, File, FileFormat};
 use serde_json::Value;
 use snakepit_game::view::ViewKind;
 
+use super::boards::is_large;
 use super::schema::{self, Key};
 use super::{Design, Settings};
 
@@ -14,14 +15,18 @@ use super::{Design, Settings};
 const BASE: &str = include_str!("../../presets/base.toml");
 
 /// The first is the default.
-pub const PRESETS: [(&str, &str); 6] = [
+pub const PRESETS: [(&str, &str); 7] = [
     ("quick", include_str!("../../presets/quick.toml")),
     ("any-board", include_str!("../../presets/any-board.toml")),
+    ("swift", include_str!("../../presets/swift.toml")),
     ("perfect", include_str!("../../presets/perfect.toml")),
     ("pixels", include_str!("../../presets/pixels.toml")),
     ("classic-ddqn", include_str!("../../presets/classic-ddqn.toml")),
     ("classic-dqn", include_str!("../../presets/classic-dqn.toml")),
 ];
+
+/// What some presets change on a board above the standard size.
+const ON_LARGE_BOARDS: [(&str, &str); 1] = [("quick", include_str!("../../presets/quick-large.toml"))];
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -52,7 +57,15 @@ impl Layers {
             .with_context(|| format!("there is no preset {name:?}"))?;
         let file = self.file_entries(&keys)?;
         let inherited = self.init.as_ref().map(inherited).transpose()?.unwrap_or_default();
-        self.apply(&[BASE, if is_whole(&file, &keys)? { "" } else { preset }, &inherited], file, &keys)
+        if is_whole(&file, &keys)? {
+            return self.apply(&[BASE], file, &keys);
+        }
+        let plain = self.apply(&[BASE, preset, &inherited], file.clone(), &keys)?;
+        let changes = ON_LARGE_BOARDS.iter().find(|changes| changes.0 == name && is_large(plain.game.grid()));
+        // The changes give way where they contradict the user's own, such as a view of the whole board.
+        let large = changes
+            .and_then(|(_, changes)| self.apply(&[BASE, preset, changes, &inherited], file, &keys).ok());
+        Ok(large.unwrap_or(plain))
     }
 
     /// The settings of a run that carries on: its own take the place of the preset.

@@ -128,11 +128,11 @@ pub struct Rewards {
 }
 
 impl Rewards {
-    /// `step_cost` multiplies the step's reward.
+    /// `pace` multiplies the step's reward.
     #[inline]
-    pub fn of(&self, outcome: Outcome, step_cost: f64) -> f32 {
+    pub fn of(&self, outcome: Outcome, pace: f64) -> f32 {
         (match outcome {
-            Outcome::Moved => self.step * step_cost,
+            Outcome::Moved => self.step * pace,
             Outcome::Ate => self.apple,
             Outcome::Ended(End::Won) => self.apple + self.win,
             Outcome::Ended(_) => self.death,

@@ -13,8 +13,8 @@ pub struct Intake {
     settings: Settings,
     /// `None` where a game has just ended.
     boards: Vec<Option<Board>>,
-    /// Each board's pace and step cost, which are too slow to work out for every move.
-    scales: Vec<(f64, f64)>,
+    /// Each board's, which is too slow to work out for every move.
+    paces: Vec<f64>,
     /// As they stand now.
     rewards: Rewards,
 }
@@ -28,7 +28,7 @@ pub struct Checked {
 
 impl Intake {
     pub fn new(settings: &Settings) -> Self {
-        Self { settings: *settings, boards: Vec::new(), scales: Vec::new(), rewards: settings.rewards }
+        Self { settings: *settings, boards: Vec::new(), paces: Vec::new(), rewards: settings.rewards }
     }
 
     /// The size of the largest tick that can pass.
@@ -47,7 +47,7 @@ impl Intake {
         }
 
         self.boards.resize(count, None);
-        self.scales.resize(count, (1.0, 1.0));
+        self.paces.resize(count, 1.0);
         self.rewards = self.settings.rewards.at(grant.steps, grant.progress);
         let frame_size = self.settings.design().sizes().frame;
         let (mut steps, mut frames, mut scores) =
@@ -72,10 +72,10 @@ impl Intake {
     ) -> Result<Step> {
         let (rules, place) = (&self.settings.game, &mut self.boards[game]);
         let (board, starts_game) = codec::decode(place, bytes)?;
-        let (grid, (pace, step_cost)) = (board.grid(), &mut self.scales[game]);
+        let (grid, pace) = (board.grid(), &mut self.paces[game]);
         if starts_game {
             ensure!(self.settings.boards.allows(grid, rules.grid()), "this run does not play on {grid}");
-            (*pace, *step_cost) = (self.settings.boards.pace(grid), self.settings.boards.step_cost(grid));
+            *pace = self.settings.boards.pace(grid);
         }
         let Move { action, outcome, is_practice } = Move::decode(tick.moves[game])?;
         ensure!(usize::from(action) < rules.actions.count(), "there is no action {action}");
@@ -96,7 +96,7 @@ impl Intake {
             starts_game,
             ends_game,
             action,
-            reward: self.rewards.of(outcome, *step_cost),
+            reward: self.rewards.of(outcome, *pace),
             gamma: (1.0 - (1.0 - self.settings.update.gamma) * *pace) as f32,
             taken_value,
             best_value,

@@ -6,10 +6,9 @@ use snakepit_common::settings::{Settings, schema};
 use tracing::info;
 
 /// The saved weights, returns or priorities would mean something else under other values of these.
-const FIXED: [&str; 12] = [
+const FIXED: [&str; 11] = [
     "run.seed",
     "game.",
-    "boards.haste",
     "boards.scaling",
     "rewards.",
     "view.",
