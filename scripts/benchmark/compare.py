@@ -11,7 +11,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from method import FINAL_GAMES, SNAPSHOT_SECONDS, Result, time_to_goal
+from method import FINAL_GAMES, SNAPSHOT_SECONDS, Result, rate_after_warm_up, time_to_goal
 
 HERE = Path(__file__).parent
 SNAKEPIT = HERE.parents[1] / "target/release/snakepit"
@@ -63,11 +63,7 @@ def run_snakepit(binary: Path, options: list[str], seconds: float, is_scored: bo
                         not snapshots or snapshots[-1][1] != model
                     )
         summary = json.loads((folder / "summary.json").read_text())
-        rows = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
-        first = next(row for row in rows if row["updates"] > 0)
-        result = {
-            "steps_per_second": (summary["steps"] - first["steps"]) / (summary["seconds"] - first["seconds"])
-        }
+        result = {"steps_per_second": rate_after_warm_up(folder)}
 
         def mean_score(model: bytes, games: int) -> float:
             best.write_bytes(model)

@@ -91,6 +91,7 @@ impl Evaluator {
     }
 
     pub fn end_cycle(&mut self, parameters: Vec<f32>, steps: u64) {
+        // The one that is nearest to the one before it makes room.
         let gap = |&i: &usize| self.cycles[i].steps - self.cycles[i - 1].steps;
         if let Some(crowded) =
             (1..self.cycles.len()).min_by_key(gap).filter(|_| self.cycles.len() == MAX_CYCLES)
