@@ -15,7 +15,7 @@ fn win_rate(name: &str, board: &str, games: usize) -> f64 {
 #[test]
 fn the_shipped_models_win_as_often_as_published() {
     for (name, board, games, published) in [
-        ("quick", "10x10", 5000, 0.9988),
+        ("quick", "10x10", 10_000, 0.9997),
         ("any-board", "20x20", 200, 0.995),
         ("any-board", "12x24", 200, 0.993),
     ] {
