@@ -7,6 +7,7 @@ use snakepit_game::view::whole::{self, Field};
 use snakepit_game::{Cell, Direction, Grid};
 use tch::{CModule, Device, Kind, Tensor};
 
+use super::cast::Cast;
 use super::layers::Layers;
 use super::view::field;
 use crate::model::Model;
@@ -24,7 +25,7 @@ pub fn export(model: &Model) -> Result<Vec<u8>> {
     let mut forward = |inputs: &[Tensor]| {
         // A trace holds its tensors as constants, which `.to()` does not move. So each follows the input.
         let sample = inputs[0].narrow(2, 0, 0);
-        let place = |tensor: &Tensor| tensor.type_as(&sample.to_kind(tensor.kind()));
+        let place = |tensor: &Tensor| tensor.type_as(&sample.cast(tensor.kind()));
         let (weights, local) = (
             weights.iter().map(place).collect::<Vec<_>>(),
             cutter.as_ref().map(|cutter| cutter.placed(&place).cut(&inputs[0])),
@@ -89,8 +90,8 @@ impl Cutter {
     fn cut(&self, boards: &Tensor) -> Tensor {
         let (area, get) = (self.grid.area() as i64, |name| field(boards, self.grid, name));
         let (cells, heading, length) =
-            (boards.narrow(2, 0, area).to_kind(Kind::Int64), get(Field::Heading), get(Field::Length));
-        let hunger = boards.select(2, whole::frame_size(self.grid) as i64).to_kind(Kind::Int64);
+            (boards.narrow(2, 0, area).cast(Kind::Int64), get(Field::Heading), get(Field::Length));
+        let hunger = boards.select(2, whole::frame_size(self.grid) as i64).cast(Kind::Int64);
 
         // The body runs from each of its cells to the neighbour that it leaves one move later.
         let bordered = cells.pad([0, 1], "constant", 0.0);
@@ -100,7 +101,7 @@ impl Cutter {
         let turns = (leads(1) + leads(2) + leads(3) - heading.unsqueeze(2)).remainder(4);
         let codes = ((&cells * 4 + turns) * cells.gt(0)).pad([0, 1], "constant", 1.0);
         let [head, apple, tail] =
-            [get(Field::Head), get(Field::Apple), cells.eq(1).to_kind(Kind::Int64).argmax(2, false)]
+            [get(Field::Head), get(Field::Apple), cells.eq(1).cast(Kind::Int64).argmax(2, false)]
                 .map(|cell| cell * 4 + &heading);
         let window = codes.gather(2, &Tensor::embedding(&self.shown, &head, -1, false, false), false);
 

@@ -3,6 +3,7 @@
 use snakepit_common::settings::Design;
 use tch::{Device, Kind, Tensor};
 
+use super::cast::Cast;
 use super::view::View;
 use crate::layout::{Affine, Layout, NORM_EPSILON};
 
@@ -24,7 +25,7 @@ impl Layers {
 
     /// One tensor for each of the layout's parameters, in its working precision.
     pub fn bind(&self, flat: &Tensor) -> Vec<Tensor> {
-        let (hidden, head) = (flat.to_kind(self.kind), self.layout.head.weight);
+        let (hidden, head) = (flat.cast(self.kind), self.layout.head.weight);
         let bind = |(i, parameter): (usize, &crate::Parameter)| {
             let shape: Vec<i64> = parameter.shape.iter().map(|&side| side as i64).collect();
             let (start, length) = (parameter.range.start as i64, parameter.range.len() as i64);
@@ -54,7 +55,7 @@ impl Layers {
             }
             x = if i == 0 { y.relu() } else { x + y.relu() };
         }
-        let q = linear(&x.to_kind(Kind::Float), self.layout.head);
+        let q = linear(&x.cast(Kind::Float), self.layout.head);
         if !self.layout.design.network.dueling {
             return q;
         }

@@ -4,6 +4,7 @@
 //! to or from the host is one [`Routine`], which a CUDA graph can replay.
 
 mod adam;
+mod cast;
 #[allow(unsafe_code)]
 #[cfg_attr(not(cuda_graphs), path = "no_cuda_graph.rs")]
 mod cuda_graph;

@@ -9,6 +9,8 @@ use snakepit_game::view::{Encoder, local, window};
 use snakepit_game::{Cell, Direction, Grid};
 use tch::{Device, Kind, Tensor};
 
+use super::cast::Cast;
+
 pub struct View {
     grid: Grid,
     stack: i64,
@@ -48,7 +50,7 @@ impl View {
             }
             Encoder::Window(window) => Tables::Window {
                 cells: Tensor::from_slice(&window.cells).view([-1, window.places as i64]).to(device),
-                planes: table(window.planes.as_flattened(), window::PLANES as i64).to_kind(kind),
+                planes: table(window.planes.as_flattened(), window::PLANES as i64).cast(kind),
             },
             Encoder::Picture(picture) => Tables::Picture {
                 style: picture.style,
@@ -82,20 +84,20 @@ impl View {
     /// `[batch, lookup row]`, 1 where a state picks that row. A product with this is faster than
     /// looking rows up, whose gradient has every state add to the same few places.
     pub fn picked_rows(&self, states: &Tensor) -> Tensor {
-        let rows = states.narrow(2, local::CELLS as i64, local::LOOKUPS as i64).to_kind(Kind::Int64);
-        let zeros = rows.narrow(2, 0, 1).zeros_like().to_kind(self.kind).repeat([1, 1, local::ROWS as i64]);
+        let rows = states.narrow(2, local::CELLS as i64, local::LOOKUPS as i64).cast(Kind::Int64);
+        let zeros = rows.narrow(2, 0, 1).zeros_like().cast(self.kind).repeat([1, 1, local::ROWS as i64]);
         zeros.scatter_value(2, &rows, 1.0).flatten(1, 2)
     }
 
     /// `[batch, stack, plane, place]`
     fn local(&self, states: &Tensor, planes: &Tensor) -> Tensor {
-        let codes = states.narrow(2, 0, local::CELLS as i64).to_kind(Kind::Int64);
+        let codes = states.narrow(2, 0, local::CELLS as i64).cast(Kind::Int64);
         // A batch's unused rows are zeros, which must not divide.
-        let area = states.narrow(2, local::AREA as i64, 1).to_kind(Kind::Float).clamp_min(1.0);
+        let area = states.narrow(2, local::AREA as i64, 1).cast(Kind::Float).clamp_min(1.0);
         let moves_left = codes.floor_divide_scalar(4);
         let kinds = codes.remainder(4) + moves_left.clamp(0, 1) * 4;
         let [blocked, dx, dy] = [0, 2, 3].map(|plane| planes.select(1, plane).take(&kinds));
-        Tensor::stack(&[blocked, moves_left * 2 / area, dx, dy], 2).to_kind(self.kind)
+        Tensor::stack(&[blocked, moves_left * 2 / area, dx, dy], 2).cast(self.kind)
     }
 
     /// `[batch, stack x place x plane]`
@@ -104,8 +106,8 @@ impl View {
         let get = |name| field(&frames, self.grid, name);
         let codes = frames.narrow(1, 0, area).pad([0, 1], "constant", (area + 2) as f64);
         let codes = codes.scatter_value(1, &get(Field::Apple).unsqueeze(1), area + 1);
-        let shown = cells.index_select(0, &(get(Field::Head) * 4 + get(Field::Heading))).to_kind(Kind::Int64);
-        let seen = codes.to_kind(Kind::Int).gather(1, &shown, false).view([-1]);
+        let shown = cells.index_select(0, &(get(Field::Head) * 4 + get(Field::Heading))).cast(Kind::Int64);
+        let seen = codes.cast(Kind::Int).gather(1, &shown, false).view([-1]);
         planes.index_select(0, &seen).view([-1, self.stack * cells.size()[1] * window::PLANES as i64])
     }
 
@@ -113,7 +115,7 @@ impl View {
     fn picture(&self, states: &Tensor, style: Style, resize: &[Tensor; 2]) -> Tensor {
         let (width, height) = (self.grid.width as i64, self.grid.height as i64);
         let [ground, snake, apple] = style.levels().map(f64::from);
-        let occupied = states.narrow(2, 0, width * height).clamp_max(1).to_kind(Kind::Float);
+        let occupied = states.narrow(2, 0, width * height).clamp_max(1).cast(Kind::Float);
         let apple_cell = field(states, self.grid, Field::Apple).unsqueeze(2);
         let cells = (occupied * (snake - ground) + ground).scatter_value(2, &apple_cell, apple);
         let axes = if style == Style::Binary { [0, 3, 1, 2] } else { [0, 2, 1, 3] };
@@ -125,12 +127,12 @@ impl View {
             Style::Grey { zero } => levels.g_sub_scalar_(f64::from(zero)).g_mul_scalar_(1.0 / 127.0),
             Style::Binary => levels.gt_(1.0).g_mul_scalar_(255.0),
         }
-        .to_kind(self.kind)
+        .cast(self.kind)
         .view([-1, SIDE as i64, SIDE as i64, self.stack])
     }
 }
 
 /// One field of every whole-board frame, as indices.
 pub fn field(frames: &Tensor, grid: Grid, field: Field) -> Tensor {
-    frames.select(-1, field.index(grid) as i64).to_kind(Kind::Int64)
+    frames.select(-1, field.index(grid) as i64).cast(Kind::Int64)
 }
