@@ -13,13 +13,14 @@ from games import make_games
 from shared import Job, Stopwatch
 
 GAMES = 128
-TUNED = {"death": -4}
+# With much longer returns it never finishes a batch from a beginner's short games.
+TUNED = {"death": -4, "n_step": 16, "capacity": 40_000}
 
 
 def main() -> None:
     job = Job.from_arguments()
     settings = job.settings
-    job.tune(TUNED)
+    own = job.tune(TUNED)
     update, network, replay = settings["update"], settings["network"], settings["replay"]
     ray.init(include_dashboard=False, log_to_driver=False, num_cpus=2)
     ray.tune.register_env("snake", lambda context: make_games(settings, GAMES, autoreset_mode="NextStep"))
@@ -31,7 +32,7 @@ def main() -> None:
             num_env_runners=1,
             num_envs_per_env_runner=GAMES,
             gym_env_vectorize_mode="vector_entry_point",
-            rollout_fragment_length=update["n_step"],
+            rollout_fragment_length=own["n_step"],
         )
         .rl_module(
             model_config=DefaultModelConfig(
@@ -41,7 +42,7 @@ def main() -> None:
         .training(
             lr=update["learning_rate"],
             gamma=update["gamma"],
-            n_step=update["n_step"],
+            n_step=own["n_step"],
             dueling=False,
             # RLlib counts its idle local runner too, so half the ratio gives the ratio.
             training_intensity=update["batch_size"] / update["steps_per_update"] / 2,
@@ -52,7 +53,7 @@ def main() -> None:
             # Its uniform buffer never finishes a batch of 16-step returns from short games.
             replay_buffer_config={
                 "type": "PrioritizedEpisodeReplayBuffer",
-                "capacity": replay["capacity"],
+                "capacity": own["capacity"],
                 "alpha": replay["priority_exponent"],
                 "beta": replay["priority_correction"],
             },
