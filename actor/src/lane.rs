@@ -91,11 +91,8 @@ impl Lane {
         rng: &mut impl Rng,
     ) -> Move {
         let (undo, area) = (self.board().undo(), self.board().grid().area());
-        let mut outcome = self.game.step(action);
+        let outcome = self.game.step_within(action, explore.hunger_limit);
         match outcome {
-            Outcome::Moved if self.board().is_hungrier_than(explore.hunger_limit) => {
-                outcome = Outcome::Ended(End::Starved);
-            }
             Outcome::Moved => self.remember(undo, explore),
             Outcome::Ate => {
                 self.remember(undo, explore);

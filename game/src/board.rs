@@ -90,13 +90,6 @@ impl Board {
         self.hunger
     }
 
-    /// Whether the snake has gone without an apple for over `limit` times the area in moves. Only
-    /// training asks this, and 0 is no limit.
-    #[inline]
-    pub fn is_hungrier_than(&self, limit: u16) -> bool {
-        limit > 0 && usize::from(self.hunger) > usize::from(limit) * self.grid.area()
-    }
-
     #[inline]
     pub fn is_free(&self, cell: Cell) -> bool {
         self.grid.contains(cell) && self.squares[self.index(cell)] == FREE

@@ -115,6 +115,19 @@ impl Game {
         }
     }
 
+    /// A step that also starves after `hunger_limit` times the area in moves without an apple. No rule
+    /// does this: it is an aid to training, and 0 is no limit.
+    #[inline]
+    pub fn step_within(&mut self, action: usize, hunger_limit: u16) -> Outcome {
+        let most = usize::from(hunger_limit) * self.board.grid().area();
+        match self.step(action) {
+            Outcome::Moved if most > 0 && usize::from(self.board.hunger()) > most => {
+                Outcome::Ended(End::Starved)
+            }
+            outcome => outcome,
+        }
+    }
+
     /// Moves the apple to a free cell. No rule does this: it is an aid to training.
     pub fn move_apple(&mut self, cell: Cell) {
         assert!(self.board.is_free(cell));

@@ -6,7 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use snakepit_common::settings::Settings;
 use snakepit_game::view::Observer;
-use snakepit_game::{End, Game, Outcome, derive_seed};
+use snakepit_game::{Game, Outcome, derive_seed};
 use snakepit_viewer::{canvas, terminal};
 
 use crate::raise;
@@ -127,12 +127,7 @@ impl Lane {
 
     /// Returns the reward.
     fn play(&mut self, action: usize, settings: &Settings) -> f32 {
-        let outcome = match self.game.step(action) {
-            Outcome::Moved if self.game.board().is_hungrier_than(settings.explore.hunger_limit) => {
-                Outcome::Ended(End::Starved)
-            }
-            outcome => outcome,
-        };
+        let outcome = self.game.step_within(action, settings.explore.hunger_limit);
         self.has_ended = matches!(outcome, Outcome::Ended(_));
         settings.view.observe(self.game.board(), false, &mut self.state);
         settings.rewards.of(outcome, 1.0)
