@@ -40,16 +40,16 @@ pub async fn learn(
     listen: Option<Contact>,
     console: &Console,
 ) -> Result<ExitCode> {
-    let shutdown = on_stop()?;
+    let (shutdown, spare) = (on_stop()?, descriptors::raise_limit());
     let listener = match &listen {
-        Some(contact) => Some(Listener::bind(contact, descriptors::spare()).await?),
+        Some(contact) => Some(Listener::bind(contact, spare).await?),
         None => None,
     };
     let page = bind_dashboard(options.dashboard.as_ref()).await?;
     let run = open(role, &options, &shutdown)?;
     let settings = run.settings;
     let processes = if settings.run.deterministic { 0 } else { run.hardware.local_actors };
-    descriptors::check_room_for(processes)?;
+    descriptors::check_room_for(processes, spare)?;
     let waiting_for = match (role, &listener) {
         (Role::Learner { .. }, Some(listener)) => {
             format!("actors: start one with `snakepit actor --learner HOST:{}`", listener.address()?.port())

@@ -48,6 +48,16 @@ fn printed_settings_read_back_the_same() {
 }
 
 #[test]
+fn a_run_from_a_model_skips_the_beginners_phases_unless_a_file_states_them() {
+    let (quick, path) = (preset("quick", &[]), tempfile::NamedTempFile::new().unwrap());
+    let layers = Layers { init: Some(quick.design()), file: Some(path.path().into()), ..Layers::default() };
+    let Settings { explore, rewards, .. } = layers.resolve().unwrap();
+    assert_eq!((explore.fall_steps, rewards.death_ramp_steps), (1, 0));
+    std::fs::write(&path, quick.to_toml().unwrap()).unwrap();
+    assert_eq!(layers.resolve().unwrap(), quick);
+}
+
+#[test]
 fn an_actor_ignores_fields_that_it_does_not_know() {
     let brief = preset("quick", &[]).brief();
     let mut sent = json!(brief);

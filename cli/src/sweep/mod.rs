@@ -13,7 +13,7 @@ use indicatif::ProgressBar;
 pub use plan::Plan;
 use plan::Planned;
 use snakepit_actor::child::own_program;
-use snakepit_learner::{Record, Summary, read_rows};
+use snakepit_learner::{Record, Summary, read_last_row};
 use snakepit_viewer::compare::{self, Comparison, Measure};
 use snakepit_viewer::progress::style;
 use tokio::process::Command;
@@ -85,8 +85,8 @@ async fn train(
             status = child.wait() => break status?,
             () = stop.cancelled(), if lifeline.is_some() => lifeline = None,
             () = tokio::time::sleep(Duration::from_secs(1)), if !bar.is_hidden() => {
-                let progress = read_rows(folder).ok().and_then(|rows| Some(rows.last()?.progress));
-                let more = ((progress.unwrap_or_default() * BAR_STEPS as f64) as u64).saturating_sub(shown);
+                let progress = read_last_row(folder).map_or(0.0, |row| row.progress);
+                let more = ((progress * BAR_STEPS as f64) as u64).saturating_sub(shown);
                 shown += more;
                 bar.inc(more);
             }

@@ -56,10 +56,10 @@ impl Layers {
             .find(|preset| preset.0 == name)
             .with_context(|| format!("there is no preset {name:?}"))?;
         let file = self.file_entries(&keys)?;
-        let inherited = self.init.as_ref().map(inherited).transpose()?.unwrap_or_default();
         if is_whole(&file, &keys)? {
             return self.apply(&[BASE], file, &keys);
         }
+        let inherited = self.init.as_ref().map(inherited).transpose()?.unwrap_or_default();
         let plain = self.apply(&[BASE, preset, &inherited], file.clone(), &keys)?;
         let changes = ON_LARGE_BOARDS.iter().find(|changes| changes.0 == name && is_large(plain.game.grid()));
         // The changes give way where they contradict the user's own, such as a view of the whole board.

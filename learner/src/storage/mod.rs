@@ -7,5 +7,5 @@ mod record;
 mod run;
 
 pub use folder::{EVENTS, METRICS, RunFolder, SCORES, Summary, is_part_of_a_run, set_aside};
-pub use record::{Record, read_rows};
+pub use record::{Record, read_last_row, read_rows};
 pub use run::Run;

@@ -53,7 +53,18 @@ fn run_folders(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
 
 /// Leaves out a line that a crash has cut short.
 pub fn read_rows(folder: &Path) -> Result<Vec<Row>> {
+    Ok(rows_in(&read_metrics(folder)?).collect())
+}
+
+pub fn read_last_row(folder: &Path) -> Option<Row> {
+    rows_in(&read_metrics(folder).ok()?).next_back()
+}
+
+fn read_metrics(folder: &Path) -> Result<Vec<u8>> {
     let path = folder.join(METRICS);
-    let text = if path.exists() { fs_err::read(&path)? } else { Vec::new() };
-    Ok(text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    Ok(if path.exists() { fs_err::read(&path)? } else { Vec::new() })
+}
+
+fn rows_in(text: &[u8]) -> impl DoubleEndedIterator<Item = Row> {
+    text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
 }

@@ -14,6 +14,7 @@ use snakepit_common::settings::Settings;
 use snakepit_network::evaluation::Score;
 use snakepit_proto::metrics::Row;
 use statistics::Estimate;
+use statrs::statistics::Statistics;
 use tabwriter::TabWriter;
 
 use crate::words::{count, or_dash};
@@ -87,7 +88,7 @@ impl Group {
     /// The mean at the end of the finished runs.
     fn spent(&self, read: fn(&Row) -> f64) -> Option<f64> {
         let ends = self.finished().filter_map(|run| run.rows.last().map(read));
-        Estimate::new(ends.collect(), f64::INFINITY).map(|estimate| estimate.mean)
+        Some(ends.mean()).filter(|mean| !mean.is_nan())
     }
 }
 
