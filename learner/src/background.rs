@@ -20,6 +20,11 @@ impl<T> Background<T> {
         self.0.as_ref().is_some_and(|thread| !thread.is_finished())
     }
 
+    /// Its result is ready to be taken.
+    pub fn has_ended(&self) -> bool {
+        self.0.as_ref().is_some_and(JoinHandle::is_finished)
+    }
+
     /// `None` if idle, or after a panic, which has already been reported.
     pub fn wait(&mut self) -> Option<T> {
         self.0.take()?.join().ok()

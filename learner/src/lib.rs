@@ -31,7 +31,7 @@ pub use service::{Intake, Listener, MAX_ACTORS};
 use snakepit_network::evaluation::Rematch;
 use snakepit_proto::metrics::Row;
 use snakepit_proto::{StatusReply, Weights};
-pub use storage::{Record, Run, Summary, is_part_of_a_run, read_rows};
+pub use storage::{Record, Run, Summary, is_part_of_a_run, read_last_row};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
@@ -152,6 +152,7 @@ pub fn rehearse(checkpoint: &[u8]) -> Result<()> {
     let mut replay = replay::Replay::new(settings);
     updater.restore(&mut tensors, counters.updates)?;
     replay.restore(&mut tensors, counters.steps)?;
+    evaluator::Cycles::restore(&mut tensors, snakepit_network::Layout::new(&settings.design()).size())?;
     anyhow::ensure!(replay.can_draw(), "the replay is empty");
     updater.update(&mut replay, settings.update.learning_rate)?;
     updater.average().map(drop)

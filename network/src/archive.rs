@@ -79,8 +79,30 @@ pub struct Tensors(BTreeMap<String, Tensor>);
 
 impl Tensors {
     pub fn insert<T: Element>(&mut self, name: &str, shape: &[usize], numbers: &[T]) {
-        let bytes = bytemuck::cast_slice(numbers).to_vec();
-        self.0.insert(name.into(), Tensor { dtype: T::DTYPE, shape: shape.into(), bytes });
+        self.replace::<T>(name, shape).extend_from_slice(bytemuck::cast_slice(numbers));
+    }
+
+    pub fn collect<T: Element>(&mut self, name: &str, shape: &[usize], numbers: impl Iterator<Item = T>) {
+        let bytes = self.replace::<T>(name, shape);
+        numbers.for_each(|number| bytes.extend_from_slice(bytemuck::bytes_of(&number)));
+    }
+
+    /// Has the system hand over the memory for a tensor now, which is most of the cost of filling it.
+    pub fn prepare(&mut self, name: &str, bytes: usize) {
+        self.replace::<u8>(name, &[bytes]).resize(bytes, 1);
+    }
+
+    /// Returns the tensor's bytes: none yet, in the memory of the one that it replaces.
+    fn replace<T: Element>(&mut self, name: &str, shape: &[usize]) -> &mut Vec<u8> {
+        let mut bytes = self.take_bytes(name);
+        bytes.clear();
+        let tensor = Tensor { dtype: T::DTYPE, shape: shape.into(), bytes };
+        &mut self.0.entry(name.into()).insert_entry(tensor).into_mut().bytes
+    }
+
+    /// The length of a tensor's first axis, if there is such a tensor.
+    pub fn rows(&self, name: &str) -> Option<usize> {
+        self.0.get(name)?.shape.first().copied()
     }
 
     /// A list of any length; empty if there is none.

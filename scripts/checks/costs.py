@@ -1,11 +1,14 @@
 """Measures what a run costs, and how its speed holds up away from the tuned case.
 
-Usage: python3 scripts/checks/costs.py [traffic] [actor_rate] [limits] [replay] [latency] [dashboard] [boards]
+Usage: python3 scripts/checks/costs.py [traffic] [actor_rate] [limits] [replay] [checkpoints] [latency]
+    [dashboard] [boards]
 A shared machine's speed drifts, so each comparison alternates between its two sides.
 """
 
 import asyncio
 import json
+import os
+import re
 import shutil
 import statistics
 import sys
@@ -14,6 +17,7 @@ import time
 import urllib.request
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 from harness import Pit, eventually, free_address, metrics, resident_mb, run, run_named, settings
 
@@ -98,6 +102,23 @@ def replay(pit: Pit) -> str:
     return f"3,000,000 steps keep {speed}; the learner holds {memory[1]:.0f} MB, against {memory[0]:.0f} MB"
 
 
+def checkpoints(pit: Pit) -> str:
+    """With hardly any updates, so that the replay is soon full."""
+    lines = []
+    for preset in ("quick", "perfect"):
+        shutil.rmtree(pit.run, ignore_errors=True)
+        changes = settings("update.steps_per_update=1000000", "checkpoint.interval=2s")
+        with mock.patch.dict(os.environ, RUST_LOG="info,snakepit_learner=debug"):
+            learner, actor = pit.learner(f"--preset={preset}", "--time=1h", *changes), pit.actor()
+        pit.status(lambda status: status["seconds"] > 15)
+        stalls = [int(ms) for ms in re.findall(r"held up training for (\d+) ms", learner.log())[1:]]
+        lines.append(f"{preset} {statistics.median(stalls):.0f} ms (at most {max(stalls)})")
+        for process in (actor, learner):
+            process.kill()
+            process.wait()
+    return f"a checkpoint holds up {', '.join(lines)}"
+
+
 def latency(pit: Pit) -> str:
     return "a 50 ms round trip keeps " + compare(
         lambda: measure(pit, round_trip=0), lambda: measure(pit, round_trip=0.05)
@@ -173,4 +194,4 @@ def boards(pit: Pit) -> str:
 
 
 if __name__ == "__main__":
-    run_named([traffic, actor_rate, limits, replay, latency, dashboard, boards], sys.argv[1:])
+    run_named([traffic, actor_rate, limits, replay, checkpoints, latency, dashboard, boards], sys.argv[1:])

@@ -68,9 +68,10 @@ fn a_run_starts_from_a_models_weights_and_takes_its_design() {
 #[test]
 fn a_run_ends_at_its_goal_and_a_higher_one_extends_it() {
     let scratch = Scratch::new();
+    // The next evaluation falls due while the goal is being confirmed.
+    let options = "--steps 1e12 --set evaluation.final_games=500 --set evaluation.steps=2000";
     let train = |goal| {
-        let printed = scratch
-            .run(&format!("train {TINY} --steps 1e12 --set evaluation.final_games=500 --until-score {goal}"));
+        let printed = scratch.run(&format!("train {TINY} {options} --until-score {goal}"));
         let (selection, summary) =
             (scratch.model("run").about.selection.unwrap(), scratch.json_lines("run/summary.json").remove(0));
         assert!(

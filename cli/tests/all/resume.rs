@@ -91,7 +91,7 @@ fn a_second_learner_on_the_same_folder_is_refused() {
 /// The promise that stored runs open in every later release.
 #[test]
 fn a_stored_run_of_each_format_plays_as_it_did_and_resumes() {
-    for format in ["format-1", "format-2"] {
+    for format in ["format-1", "format-2", "format-2-deterministic"] {
         let (scratch, fixture) = (Scratch::new(), format!("{FIXTURE}/../{format}"));
         fs::create_dir(scratch.path("run")).unwrap();
         for name in ["best.safetensors", "checkpoint.safetensors", "config.toml"] {
@@ -139,14 +139,24 @@ fn an_extension_keeps_the_rate_low_and_a_better_model() {
         "train {TINY} --steps 300k --set update.final_rate_share=0.2 --set evaluation.steps=20000"
     ));
     let (model, rows) = (scratch.model("run"), scratch.json_lines("run/metrics.jsonl").len());
-    // Ruinous even at the lowest rate that the schedule allows.
-    scratch.run(&format!(
-        "train {TINY} --steps 700k --set update.learning_rate=0.1 --set update.weight_decay=1"
-    ));
+    // Ruinous even at the lowest rate that the schedule allows, and so well before the next evaluation.
+    let ruinous = "--set update.learning_rate=1 --set update.weight_decay=1 --set update.average_updates=1";
+    scratch.run(&format!("train {TINY} --steps 700k --set evaluation.steps=200000 {ruinous}"));
     let later = &scratch.json_lines("run/metrics.jsonl")[rows..];
-    assert!(later.iter().all(|row| number(&row["learning_rate"]) < 0.1 * 0.4001), "{later:?}");
-    let [before, after] = [model, scratch.model("run")].map(|model| model.about.selection.unwrap());
-    assert!(after.mean_score > before.mean_score - 0.5, "{before:?}, then {after:?}");
+    assert!(later.iter().all(|row| number(&row["learning_rate"]) < 0.4001), "{later:?}");
+    assert!(scratch.model("run").parameters == model.parameters);
+}
+
+#[test]
+fn the_cycles_before_a_stop_still_enter_the_contest() {
+    let scratch = Scratch::new();
+    scratch.run(&format!(
+        "train {TINY} --actors 1 --steps 8000 --set run.cycle_steps=6400 --set boards.scaling=0"
+    ));
+    let mut extended =
+        scratch.start_in_shell("export RUST_LOG=debug", "train --run-dir run --steps 9000 --dashboard off");
+    extended.succeed();
+    assert!(extended.log().contains("the weights of step 6400 scored"), "{}", extended.log());
 }
 
 #[test]

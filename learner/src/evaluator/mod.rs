@@ -2,6 +2,7 @@
 
 mod best;
 mod contest;
+mod cycles;
 mod selector;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 pub use best::Best;
 use contest::{Candidate, Limits};
+pub use cycles::Cycles;
 use selector::Selector;
 use snakepit_common::settings::Settings;
 use snakepit_network::evaluation::Score;
@@ -27,7 +29,6 @@ const STOP_GAMES: usize = 64;
 const STOP_MOVES: u64 = 2_000_000;
 /// The last choice also tries the weights from the end of each of these shares of the budget.
 const SNAPSHOTS: [f64; 2] = [0.85, 0.95];
-const MAX_CYCLES: usize = 16;
 
 /// The steps behind some weights, and their score.
 pub type Scored = (u64, Score);
@@ -36,20 +37,25 @@ pub struct Evaluator {
     selector: Selector,
     cancel: CancellationToken,
     snapshots: BTreeMap<usize, Candidate>,
-    /// The weights from the ends of cycles, spread over the run.
-    cycles: Vec<Candidate>,
+    pub cycles: Cycles,
     /// The steps and updates of the weights that were last evaluated.
     evaluated: (u64, u64),
     running: Background<(Selector, Option<Scored>)>,
 }
 
 impl Evaluator {
-    pub fn new(settings: &Settings, best: Best, counters: &Counters, played: GamesPlayed) -> Self {
+    pub fn new(
+        settings: &Settings,
+        best: Best,
+        cycles: Cycles,
+        counters: &Counters,
+        played: GamesPlayed,
+    ) -> Self {
         Self {
             selector: Selector::new(*settings, best, played),
             cancel: CancellationToken::new(),
             snapshots: BTreeMap::new(),
-            cycles: Vec::new(),
+            cycles,
             evaluated: (counters.steps, counters.updates),
             running: Background::default(),
         }
@@ -90,19 +96,8 @@ impl Evaluator {
         });
     }
 
-    pub fn end_cycle(&mut self, parameters: Vec<f32>, steps: u64) {
-        // The one that is nearest to the one before it makes room.
-        let gap = |&i: &usize| self.cycles[i].steps - self.cycles[i - 1].steps;
-        if let Some(crowded) =
-            (1..self.cycles.len()).min_by_key(gap).filter(|_| self.cycles.len() == MAX_CYCLES)
-        {
-            self.cycles.remove(crowded);
-        }
-        self.cycles.push(Candidate { parameters, steps, record: None });
-    }
-
     pub fn has_ended(&self) -> bool {
-        !self.running.is_idle() && !self.running.is_running()
+        self.running.has_ended()
     }
 
     /// Waits for an evaluation that goes by steps, as none of those may be left out. Abandons any other.
@@ -159,7 +154,7 @@ impl Evaluator {
             return Ok(selector.result(goes_on).map(|result| (Some(result.1), result)));
         }
         let candidates =
-            cycles.drain(..).chain(std::mem::take(snapshots).into_values()).chain([last]).collect();
+            cycles.candidates().chain(std::mem::take(snapshots).into_values()).chain([last]).collect();
         let limits =
             Limits { first_round: selector.settings.evaluation.final_games, allowance: steps / STEPS_A_MOVE };
         let last = selector.choose(candidates, limits, goes_on)?;

@@ -52,9 +52,6 @@ impl Selector {
         if let Some(number) = tally.lost {
             self.played.lost(Rematch { parameters: candidate.parameters.clone(), steps, seed, number });
         }
-        if self.has_reached_goal {
-            return Some((steps, score));
-        }
         let confirmed = self.confirm_goal(&candidate, &tally, goes_on);
         if let Some(record) = confirmed.or_else(|| self.challenge(&candidate, score, goes_on)) {
             match self.best.replace(Candidate { record: Some(record), ..candidate }) {

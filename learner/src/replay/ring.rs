@@ -65,6 +65,11 @@ impl Ring {
         (settings.replay.capacity * (each + Sampler::BYTES_A_SLOT)) as u64
     }
 
+    /// The slots that hold a frame.
+    pub fn filled(&self) -> usize {
+        self.written.min(self.capacity as u64) as usize
+    }
+
     /// `None` once the frame has been overwritten.
     #[inline]
     pub fn slot(&self, serial: Serial) -> Option<usize> {

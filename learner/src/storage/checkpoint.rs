@@ -86,16 +86,26 @@ impl Checkpoint {
 /// Writes one checkpoint at a time.
 pub struct Writer {
     folder: PathBuf,
+    preparing: Background<Tensors>,
     writing: Background<()>,
 }
 
 impl Writer {
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.into(), writing: Background::default() }
+        Self { folder: folder.into(), preparing: Background::default(), writing: Background::default() }
     }
 
-    pub fn is_busy(&self) -> bool {
-        self.writing.is_running()
+    /// Runs `work` off this thread, once the last checkpoint is written. Returns whether it is done.
+    pub fn prepare(&mut self, work: impl FnOnce() -> Tensors + Send + 'static) -> bool {
+        if self.preparing.is_idle() && !self.writing.is_running() {
+            self.preparing = Background::start(work);
+        }
+        self.preparing.has_ended()
+    }
+
+    /// What was prepared, if anything.
+    pub fn take_prepared(&mut self) -> Tensors {
+        self.preparing.wait().unwrap_or_default()
     }
 
     /// A failure is only logged: the disk may have room again by the next one.

@@ -9,13 +9,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use snakepit_common::settings::{Budget, Settings};
 use snakepit_game::derive_seed;
-use snakepit_network::OutOfMemory;
+use snakepit_network::{Layout, OutOfMemory};
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
 use crate::clock::Clock;
 use crate::counters::Counters;
-use crate::evaluator::{Best, Evaluator};
+use crate::evaluator::{Best, Cycles, Evaluator};
 use crate::limiter::Limiter;
 use crate::lockstep::{Lockstep, NewPlayer};
 use crate::replay::Replay;
@@ -63,13 +63,14 @@ impl Trainer {
         let mut updater =
             Updater::new(settings, hardware.backend, derive_seed(settings.run.seed, counters.steps))?;
         init.iter().for_each(|parameters| updater.start_from(parameters));
-        let mut positions = Vec::new();
+        let (mut positions, mut cycles) = Default::default();
         if let Some(Checkpoint { mut tensors, .. }) = checkpoint {
             positions = tensors.take_bytes(saving::POSITIONS);
             let restored = updater
                 .restore(&mut tensors, counters.updates)
-                .and(replay.restore(&mut tensors, counters.steps));
-            restored.with_context(|| format!("cannot resume {path}"))?;
+                .and(replay.restore(&mut tensors, counters.steps))
+                .and(Cycles::restore(&mut tensors, Layout::new(&settings.design()).size()));
+            cycles = restored.with_context(|| format!("cannot resume {path}"))?;
             info!("resuming {path} at step {}", counters.steps);
         }
 
@@ -84,7 +85,7 @@ impl Trainer {
         let mut trainer = Self {
             settings: *settings,
             reporter: Reporter::open(hub.clone(), hardware.backend, folder.path(), counters.steps)?,
-            evaluator: Evaluator::new(settings, best, &counters, GamesPlayed(hub.clone())),
+            evaluator: Evaluator::new(settings, best, cycles, &counters, GamesPlayed(hub.clone())),
             hub,
             inbox,
             lockstep,
@@ -166,8 +167,10 @@ impl Trainer {
         }
         if self.progress() < 1.0 && self.evaluator.is_due(&self.counters, self.checkpointed.1) {
             self.reporter.evaluated(self.evaluator.finish(stop));
-            self.report().hold();
-            self.evaluator.start(self.updater.average()?, &self.counters, self.progress());
+            if !self.evaluator.has_reached_goal() {
+                self.report().hold();
+                self.evaluator.start(self.updater.average()?, &self.counters, self.progress());
+            }
         }
         if self.reporter.is_due() {
             self.report().offer();

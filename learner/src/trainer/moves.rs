@@ -27,7 +27,7 @@ impl Trainer {
         let has_passed = |every: u64| steps.checked_div(every) != before.checked_div(every);
         if has_passed(self.settings.cycle_length()) {
             self.schedule_floor = 0.0;
-            self.evaluator.end_cycle(self.updater.average()?, steps);
+            self.evaluator.cycles.add(self.updater.average()?, steps);
         }
         if has_passed(self.settings.update.target_sync_steps) {
             self.updater.sync_target();

@@ -3,8 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use snakepit_network::archive::Tensors;
-use tracing::warn;
+use tracing::{debug, warn};
 
 use super::Trainer;
 use crate::lockstep::Lockstep;
@@ -36,7 +35,8 @@ impl Trainer {
         let ((when, at), steps, every) = (self.checkpointed, self.counters.steps, self.settings.checkpoint);
         let is_time =
             when.elapsed() >= every.interval || steps.checked_div(every.steps) != at.checked_div(every.steps);
-        if is_time && steps > at && self.can_save() && !self.checkpoints.is_busy() {
+        if is_time && steps > at && self.checkpoints.prepare(self.replay.prepare_to_save()) && self.can_save()
+        {
             let checkpoint = self.checkpoint()?;
             self.checkpoints.write_in_background(checkpoint);
         }
@@ -52,12 +52,14 @@ impl Trainer {
             counters: self.counters.clone(),
             limiter_credit: self.limiter.credit,
         };
-        let mut tensors = Tensors::default();
+        let mut tensors = self.checkpoints.take_prepared();
         self.updater.save(&mut tensors)?;
         self.replay.save(&mut tensors);
+        self.evaluator.cycles.save(&mut tensors);
         if let Some(Lockstep { positions, .. }) = &self.lockstep {
             tensors.insert(POSITIONS, &[positions.len()], positions);
         }
+        debug!("a checkpoint held up training for {} ms", self.checkpointed.0.elapsed().as_millis());
         Ok(Checkpoint { state, tensors })
     }
 
