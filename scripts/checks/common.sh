@@ -21,6 +21,13 @@ eventually() {
   echo "ok: $1"
 }
 
+# Usage: scores_as_reported SUMMARY EVAL_COMMAND...; the model must give the run's own result, exactly.
+scores_as_reported() {
+  local result
+  result=$(python3 -c 'import json, sys; print(json.load(sys.stdin)["result"])' <"$1")
+  holds "$result.items() <= it.items()" "${@:2}" --json --games "$(grep -oP "'games': \K\d+" <<<"$result")"
+}
+
 # Usage: holds PYTHON_EXPRESSION COMMAND...; the expression sees the command's JSON as `it`.
 holds() {
   "${@:2}" | python3 -c "import json, sys; it = json.load(sys.stdin); sys.exit(0 if $1 else str(it))"
