@@ -1,5 +1,8 @@
 """Prints the folder of a pinned libtorch, unpacking it from the PyPI wheels first if need be."""
 
+# Ubuntu 20.04, which many K80 hosts run, has Python 3.8.
+from __future__ import annotations
+
 import argparse
 import fcntl
 import hashlib
