@@ -150,7 +150,7 @@ pub fn rehearse(checkpoint: &[u8]) -> Result<()> {
         0,
     )?;
     let mut replay = replay::Replay::new(settings);
-    updater.restore(&mut tensors, counters.updates)?;
+    updater.restore(&mut tensors, counters.updates_since_restart())?;
     replay.restore(&mut tensors, counters.steps)?;
     evaluator::Cycles::restore(&mut tensors, snakepit_network::Layout::new(&settings.design()).size())?;
     anyhow::ensure!(replay.can_draw(), "the replay is empty");

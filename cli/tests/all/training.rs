@@ -87,6 +87,24 @@ fn each_evaluation_and_each_game_is_logged_once_at_its_own_step() {
 }
 
 #[test]
+fn a_cycle_starts_over_as_a_beginner_only_if_all_of_it_fits() {
+    let scratch = Scratch::new();
+    let cycles = "--set run.cycle_steps=32000 --set run.cycles_restart=true --set run.cycles_skip=0.9 --set boards.scaling=0";
+    let schedules =
+        "--set explore.fall_steps=16000 --set update.learning_rate=1e-3 --set update.final_rate_share=0";
+    scratch.run(&format!(
+        "train {TINY} --actors 1 --steps 90k --set evaluation.steps=3200 {cycles} {schedules}"
+    ));
+    let rows = scratch.json_lines("run/metrics.jsonl");
+    let at = |steps: u64| {
+        let row = rows.iter().find(|row| row["steps"] == steps).unwrap();
+        [number(&row["epsilon"]), number(&row["learning_rate"])]
+    };
+    assert!(at(3200)[0] > 0.75 && at(35_200) == at(3200) && at(60_800) == at(28_800));
+    assert!(at(67_200)[0] < 0.01 && at(67_200)[1] < 0.2e-3);
+}
+
+#[test]
 fn one_model_plays_any_board() {
     let scratch = Scratch::new();
     scratch.run(&format!("train {TINY} --steps 3000 --set boards.min_side=4 --set boards.max_side=9"));

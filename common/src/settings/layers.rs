@@ -121,13 +121,15 @@ impl Layers {
 }
 
 /// What a run takes from the model that it starts from. That model is no beginner, so the phases for
-/// one are skipped.
+/// one are skipped, and no cycle starts over without it.
 fn inherited(design: &Design) -> Result<String> {
     let mut table = toml::Table::try_from(design)?;
     if design.view.kind == ViewKind::Local {
         table.remove("game");
     }
-    Ok(format!("explore = {{ hold_steps = 0, fall_steps = 1 }}\nrewards.death_ramp_steps = 0\n{table}"))
+    Ok(format!(
+        "explore = {{ hold_steps = 0, fall_steps = 1 }}\nrewards.death_ramp_steps = 0\nrun.cycles_restart = false\n{table}"
+    ))
 }
 
 /// A file that any release's `snakepit config` wrote is a whole recipe. Keys that are newer than it

@@ -27,6 +27,10 @@ pub struct RunSettings {
     #[schemars(range(min = 0, max = 1))]
     #[serde(default)]
     pub cycles_skip: f64,
+    /// Whether a later cycle starts over from new random weights instead, if the budget has room for all
+    /// of it. The contest then chooses among separate attempts. A deterministic run never starts over.
+    #[serde(default)]
+    pub cycles_restart: bool,
     /// Above 0, the run ends early once fresh games confirm this share of wins.
     #[schemars(range(min = 0, max = 1))]
     #[serde(default)]

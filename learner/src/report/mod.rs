@@ -133,7 +133,7 @@ impl Reporter {
             best_score: counters.best_score.into(),
             loss: self.figures.map(|figures| figures.loss),
             mean_q: self.figures.map(|figures| figures.mean_q),
-            epsilon: self.mean_epsilon(steps),
+            epsilon: self.mean_epsilon(counters.age()),
             learning_rate: settings.update.rate_at(schedule),
             bottleneck: if waiting_share > STARVED { "actors" } else { "learner" }.into(),
             eval_mean_score: self.evaluation.map(|score| score.mean_score),

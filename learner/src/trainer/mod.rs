@@ -67,7 +67,7 @@ impl Trainer {
         if let Some(Checkpoint { mut tensors, .. }) = checkpoint {
             positions = tensors.take_bytes(saving::POSITIONS);
             let restored = updater
-                .restore(&mut tensors, counters.updates)
+                .restore(&mut tensors, counters.updates_since_restart())
                 .and(replay.restore(&mut tensors, counters.steps))
                 .and(Cycles::restore(&mut tensors, Layout::new(&settings.design()).size()));
             cycles = restored.with_context(|| format!("cannot resume {path}"))?;
@@ -105,7 +105,7 @@ impl Trainer {
         if is_new {
             trainer.checkpoint_now()?;
         }
-        trainer.hub.roster.set_position(trainer.counters.steps, trainer.schedule());
+        trainer.hub.roster.set_position(trainer.counters.age(), trainer.schedule());
         trainer.publish_weights()?;
         trainer.report().offer();
         Ok(trainer)
@@ -220,7 +220,8 @@ impl Trainer {
     }
 
     fn schedule(&self) -> f64 {
-        self.settings.schedule_at(self.counters.steps, self.progress()).max(self.schedule_floor)
+        let progress = self.counters.progress_since_restart(self.settings.run.budget);
+        self.settings.schedule_at(self.counters.age(), progress).max(self.schedule_floor)
     }
 
     fn publish_weights(&mut self) -> Result<()> {

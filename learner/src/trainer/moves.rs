@@ -4,8 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use snakepit_game::derive_seed;
+use tracing::info;
 
 use super::Trainer;
+use crate::counters::Counters;
 use crate::lockstep::Lockstep;
 use crate::replay::StreamId;
 use crate::service::{Checked, Delivery};
@@ -26,11 +28,25 @@ impl Trainer {
         let steps = self.counters.steps;
         let has_passed = |every: u64| steps.checked_div(every) != before.checked_div(every);
         if has_passed(self.settings.cycle_length()) {
-            self.schedule_floor = 0.0;
-            self.evaluator.cycles.add(self.updater.average()?, steps);
+            self.end_cycle()?;
         }
         if has_passed(self.settings.update.target_sync_steps) {
             self.updater.sync_target();
+        }
+        Ok(())
+    }
+
+    fn end_cycle(&mut self) -> Result<()> {
+        let (run, cycle, Counters { steps, updates, .. }) =
+            (self.settings.run, self.settings.cycle_length(), &self.counters);
+        self.schedule_floor = 0.0;
+        self.evaluator.cycles.add(self.updater.average()?, *steps);
+        // A deterministic run holds no contest, and so could make no use of its attempts.
+        if run.cycles_restart && !run.deterministic && self.counters.steps_left(run.budget) >= cycle as f64 {
+            info!("starting over from new weights at step {steps}; the best attempt will be the model");
+            self.updater.restart(derive_seed(run.seed, *steps));
+            self.counters.before_restart = (steps - steps % cycle, *updates);
+            self.publish_weights()?;
         }
         Ok(())
     }
@@ -76,6 +92,6 @@ impl Trainer {
         if self.settings.run.log_scores && !checked.scores.is_empty() {
             self.reporter.history.add_scores(self.counters.steps, checked.scores);
         }
-        self.hub.roster.set_position(self.counters.steps, self.schedule());
+        self.hub.roster.set_position(self.counters.age(), self.schedule());
     }
 }

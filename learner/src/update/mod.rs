@@ -67,6 +67,14 @@ impl Updater {
         self.sync_target();
     }
 
+    /// Begins again from random weights, with an optimiser that remembers nothing.
+    pub fn restart(&mut self, seed: u64) {
+        let parameters = Layout::new(&self.settings.design()).initial(seed);
+        self.start_from(&parameters);
+        let [first_moment, second_moment] = [(); 2].map(|()| vec![0.0; parameters.len()]);
+        self.online.set_adam_state(&AdamState { steps: 0, first_moment, second_moment, average: parameters });
+    }
+
     /// Forgets all that a checkpoint would not hold.
     pub fn reseed(&mut self, seed: u64) {
         self.rng = Pcg64Mcg::seed_from_u64(!seed);

@@ -155,6 +155,17 @@ fn a_restored_updater_makes_the_same_updates() {
 }
 
 #[test]
+fn a_restarted_updater_makes_the_updates_of_a_new_one() {
+    let settings = settings(&[]);
+    let (mut used, mut replay) = start(&settings);
+    parameters_after(&mut used, &mut replay, 40);
+    used.restart(5);
+    let mut new = Updater::new(&settings, CPU, 5).unwrap();
+    assert_eq!(parameters_after(&mut used, &mut replay, 5), parameters_after(&mut new, &mut replay, 5));
+    assert_eq!(used.average().unwrap(), new.average().unwrap());
+}
+
+#[test]
 fn nothing_leaves_an_updater_that_has_diverged() {
     let (mut updater, mut replay) = start(&settings(&[]));
     updater.target.set_parameters(&vec![1e30; updater.online.network().parameters().len()]);

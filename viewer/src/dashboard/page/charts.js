@@ -11,7 +11,7 @@ const CHARTS = [
   { title: "Steps/s", fields: ["steps_per_second"], write: count },
 ];
 const COLOURS = ["#56e36e", "#58a6ff"];
-const MARGIN = { left: 42, right: 4, top: 8, bottom: 20 };
+const MARGIN = { left: 54, right: 4, top: 8, bottom: 20 };
 
 let rows = [];
 
