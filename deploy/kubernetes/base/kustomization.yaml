@@ -6,7 +6,7 @@ resources: [namespace.yaml, learner.yaml, actors.yaml, network-policy.yaml]
 images:
   - name: snakepit
     newName: snakepit # your registry's name for the lite image
-    newTag: 0.4.0-lite
+    newTag: 0.5.0-lite
 
 configMapGenerator:
   - name: settings

@@ -30,7 +30,7 @@ patches:
               - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
             containers:
               - name: learner
-                image: snakepit:0.4.0-cuda # your registry's name for the cuda or legacy image
+                image: snakepit:0.5.0-cuda # your registry's name for the cuda or legacy image
                 resources:
                   requests: { cpu: "3", memory: 8Gi }
                   limits: { cpu: "8", memory: 12Gi, nvidia.com/gpu: 1 }
