@@ -1,6 +1,7 @@
 //! Starts the binary in a scratch folder, and waits for things to happen.
 
 use std::collections::BTreeMap;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
@@ -72,8 +73,17 @@ impl Scratch {
     }
 
     /// With an empty environment: the binary must need none.
+    #[allow(unsafe_code)]
     fn prepare(&self, mut command: Command, arguments: &str) -> Command {
         command.args(arguments.split_whitespace()).current_dir(&self.0).env_clear().stdin(Stdio::null());
+        // Tests that are run under `nohup` would pass that on.
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGHUP, libc::SIG_DFL);
+                Ok(())
+            })
+        };
         command
     }
 
